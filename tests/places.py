@@ -1,0 +1,7 @@
+"""Where the tests find the project, and the optional folder of other people's traces beside it."""
+
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+SAMPLES = PROJECT / "samples"
+SHARED = PROJECT.parent / "shared"

@@ -1,0 +1,5 @@
+import sys
+
+from tracesync.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""What MPI orders: matching messages and collectives, counting violations, repair. Numbers only, no files."""

@@ -1,0 +1,1 @@
+"""Finding what is known about the clocks of a trace, and showing that it belongs to that trace."""

@@ -1,0 +1,52 @@
+"""All that is known about a trace's clocks. `fix` returns and stores it, and reports are made from it."""
+
+from dataclasses import dataclass
+
+from tracesync.causality.census import Census
+from tracesync.clocks.models import ClockModel
+from tracesync.record.measurement import Measurement
+
+
+@dataclass(frozen=True)
+class Member:
+    """A process of the job."""
+
+    name: str
+    rank: int | None
+    host: str | None
+    clock: int
+
+
+@dataclass(frozen=True)
+class Repair:
+    pushes: int = 0
+    """Receives and ends of collectives that were moved later than the timeline puts them."""
+    largest_ticks: int = 0
+    cycles: int = 0
+    """Orderings that were left violated, because obeying them would put an event before itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    source: str
+    """The path of the trace, record or table."""
+    model: str
+    ticks_per_second: int
+    members: tuple[Member, ...]
+    """One for each process, in the order that a Census counts them."""
+    clocks: tuple[ClockModel | None, ...]
+    """None for a clock without evidence, which only a report tolerates. The maps include `shift_ticks`."""
+    sources: tuple[str, ...]
+    """The evidence that was used, in words."""
+    notes: tuple[str, ...] = ()
+    shift_ticks: int = 0
+    """Added to all times so that none is negative."""
+    measurement: Measurement | None = None
+    before: Census | None = None
+    """As the input's own readers show it. None where no message was looked at."""
+    after: Census | None = None
+    repair: Repair = Repair()  # noqa: RUF009 (frozen)
+    contradictions: int = 0
+    """Messages and collectives that the fit set aside."""
+    written: bool = False
+    """Whether a trace was rewritten onto this timeline."""

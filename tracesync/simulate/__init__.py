@@ -1,0 +1,1 @@
+"""Networks and clocks in simulated time. They produce stamps for the real estimators."""

@@ -1,0 +1,1 @@
+"""Trace formats, behind one interface."""
