@@ -1,3 +1,4 @@
+# mypy: disable-error-code="valid-type"
 """Passes arrays of times through a piecewise-linear map."""
 
 import cython

@@ -1,6 +1,7 @@
 """All that is known about a trace's clocks. `fix` returns and stores it, and reports are made from it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from tracesync.causality.census import Census
 from tracesync.clocks.models import ClockModel
@@ -48,5 +49,14 @@ class Analysis:
     repair: Repair = Repair()  # noqa: RUF009 (frozen)
     contradictions: int = 0
     """Messages and collectives that the fit set aside."""
-    written: bool = False
-    """Whether a trace was rewritten onto this timeline."""
+    output: Path | None = None
+    """The folder of the trace that was rewritten onto this timeline. timeline.h5 lies in it, and does not name it."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Checked(Census):
+    """The violations of a trace as its readers show it. `check` returns this."""
+
+    source: str
+    ticks_per_second: int
+    members: tuple[Member, ...]
