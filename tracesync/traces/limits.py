@@ -1,0 +1,10 @@
+"""Bounds on what a trace may hold, far above real use. Input past one is refused by name."""
+
+MAX_STREAMS = 2**24
+"""The largest traced runs had about two million threads."""
+MAX_STREAM_EVENTS = 2**32 - 1
+"""A CALL row holds an event's position in 32 bits. That is some 45 GB in one file."""
+MAX_TICKS = 2**63 - 1
+"""Times are int64."""
+MAX_SIDE_DEPTH = 32
+"""Folders within folders, among a trace's side files."""
