@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tracesync.clocks.arrays import Floats, Ints
+from tracesync.clocks.arrays import Bools, Floats, Ints
 from tracesync.clocks.maps import ClockMap
 
 
@@ -20,6 +20,9 @@ class Offsets:
     def __len__(self) -> int:
         return len(self.local_ticks)
 
+    def take(self, rows: "list[int] | Ints | Bools | slice") -> "Offsets":
+        return Offsets(self.local_ticks[rows], self.offset_ticks[rows], self.sigma_ticks[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class ClockEvidence:
@@ -33,3 +36,7 @@ class ClockEvidence:
     """From lesser sources. Only the drift fit uses them."""
     drift_ppm: float | None = None
     """For a clock without offsets, whose rate is known but whose origin is not."""
+    wander: float = 0.0
+    """The random walk of the rate, per √s, that the offsets show and the path does not explain between them."""
+    path_error_ticks: float = 0.0
+    """How far the path can be off between the rows of the local logs."""
