@@ -1,0 +1,104 @@
+"""The few lines that end a fix: what it used, how far it moved each host, and where the result is."""
+
+from collections.abc import Sequence
+
+from tracesync.reports import words
+from tracesync.reports.hosts import Host, figure_columns, figures_json, hosts_of, name_columns, noun_for, to_ns
+from tracesync.reports.screen import Screen
+from tracesync.reports.violations import counts_json, traffic, unmatched_in_words, worst_ns
+from tracesync.results.analysis import Analysis
+
+_HOSTS_SHOWN = 16  # with the lines around it, the table about fits a terminal of 24 lines
+
+
+def print_summary(analysis: Analysis) -> None:
+    screen = Screen()
+    describe_method(screen, analysis)
+    screen.gap()
+    _list_hosts(screen, hosts_of(analysis))
+    screen.gap()
+    describe_changes(screen, analysis)
+    if analysis.before and (unmatched := unmatched_in_words(analysis.before)):
+        screen.say(f"{unmatched}.", "yellow", label="Not checked: ")
+    describe_notes(screen, analysis)
+    if analysis.output is not None:
+        screen.say(str(analysis.output), "bold", label="Wrote: ")
+    screen.show()
+
+
+def summary_json(analysis: Analysis) -> dict[str, object]:
+    hosts = [{"host": host.name, "ranks": host.ranks, **figures_json(host)} for host in hosts_of(analysis)]
+    return {**method_json(analysis), "hosts": hosts}
+
+
+def method_json(analysis: Analysis) -> dict[str, object]:
+    rate, repair = analysis.ticks_per_second, analysis.repair
+    return {
+        "source": analysis.source,
+        "output": None if analysis.output is None else str(analysis.output),
+        "model": analysis.model,
+        "used": list(analysis.sources),
+        "notes": list(analysis.notes),
+        "shift_ns": to_ns(analysis.shift_ticks, rate),
+        "before": analysis.before and counts_json(analysis.before, rate),
+        "after": analysis.after and counts_json(analysis.after, rate),
+        "repair": {
+            "events": int(repair.pushes),
+            "largest_ns": to_ns(repair.largest_ticks, rate),
+            "cycles": int(repair.cycles),
+        },
+        "contradictions": int(analysis.contradictions),
+    }
+
+
+def method(analysis: Analysis) -> str:
+    return f"{'; '.join(analysis.sources) or 'no measurement'} (model {analysis.model})."
+
+
+def changes(analysis: Analysis) -> list[tuple[str, str]]:
+    """What the fix does besides applying the offsets, as a label and a sentence each."""
+    before, after, rate = analysis.before, analysis.after, analysis.ticks_per_second
+    lines = []
+    if before and traffic(before):
+        text = f"{before.violations:,} before"
+        if before.violations:
+            text += f" (the worst by {words.duration(worst_ns(before, rate))})"
+        if after:
+            text += f", {after.violations:,} after"
+        lines.append(("Violations", f"{text}, in {traffic(before)}."))
+    if analysis.repair.pushes:
+        largest = words.duration(to_ns(analysis.repair.largest_ticks, rate))
+        events = words.count(analysis.repair.pushes, "event")
+        lines.append(("Repair", f"{events} moved later to restore order, by at most {largest}."))
+    if analysis.shift_ticks:
+        shift = words.offset(to_ns(analysis.shift_ticks, rate))
+        lines.append(("Shift", f"{shift} on all times, so that none is negative."))
+    return lines
+
+
+def describe_method(screen: Screen, analysis: Analysis) -> None:
+    screen.say(method(analysis), label="Used: ")
+
+
+def describe_changes(screen: Screen, analysis: Analysis) -> None:
+    for label, sentence in changes(analysis):
+        screen.say(sentence, label=f"{label}: ")
+
+
+def describe_notes(screen: Screen, analysis: Analysis) -> None:
+    for note in analysis.notes:
+        screen.say(note, "yellow", label="Note: ")
+
+
+def _list_hosts(screen: Screen, hosts: Sequence[Host]) -> None:
+    shown = hosts
+    if len(hosts) > _HOSTS_SHOWN:
+        shown = sorted(hosts, key=_moved_ns, reverse=True)[:_HOSTS_SHOWN]
+    screen.table([*name_columns(shown), *figure_columns(shown)])
+    if len(shown) < len(hosts):
+        among = words.count(len(hosts), noun_for(hosts))
+        screen.say(f"The {len(shown)} of {among} that moved most. `tracesync report --all` lists all.", "dim")
+
+
+def _moved_ns(host: Host) -> int:
+    return max(abs(host.offset_start_ns or 0), abs(host.offset_end_ns or 0))
