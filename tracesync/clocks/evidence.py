@@ -23,6 +23,14 @@ class Offsets:
     def take(self, rows: "list[int] | Ints | Bools | slice") -> "Offsets":
         return Offsets(self.local_ticks[rows], self.offset_ticks[rows], self.sigma_ticks[rows])
 
+    @classmethod
+    def merged(cls, series: "list[Offsets]") -> "Offsets":
+        """All of several series of one clock."""
+        local = np.concatenate([one.local_ticks for one in series])
+        offset = np.concatenate([one.offset_ticks for one in series])
+        sigma = np.concatenate([one.sigma_ticks for one in series])
+        return cls(local, offset, sigma).take(np.argsort(local, kind="stable"))
+
 
 @dataclass(frozen=True, eq=False)
 class ClockEvidence:

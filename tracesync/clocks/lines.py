@@ -52,6 +52,13 @@ def seen_wander(offsets: Offsets, ticks_per_second: int) -> float:
     """The random walk that explains how far offsets lie off their neighbours' line, beyond their own noise."""
     if len(offsets) < 3:
         return 0.0
+    # Temperature bends a clock smoothly, so close offsets understate what a long gap hides: look at its scale too.
+    gaps = np.maximum(np.diff(offsets.local_ticks), 1)
+    stride = int(np.clip(gaps.max() / np.median(gaps) / 2, 1, (len(offsets) - 1) // 2))
+    return max(_wander(offsets.take(slice(None, None, step)), ticks_per_second) for step in {1, stride})
+
+
+def _wander(offsets: Offsets, ticks_per_second: int) -> float:
     gaps_s = np.maximum(np.diff(offsets.local_ticks), 1) / ticks_per_second
     rates = np.diff(offsets.offset_ticks) / ticks_per_second / gaps_s
     span_s, product = gaps_s[:-1] + gaps_s[1:], gaps_s[:-1] * gaps_s[1:]

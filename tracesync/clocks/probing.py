@@ -1,0 +1,73 @@
+"""Continuous probing: a point from each window of an edge's probes, summed from the root down."""
+
+import numpy as np
+
+from tracesync.clocks.arrays import Bools, Floats, Ints
+from tracesync.clocks.estimates import MOST_DRIFT
+from tracesync.clocks.evidence import Offsets
+from tracesync.clocks.maps import ClockMap
+from tracesync.clocks.paths import in_order, joined_path
+from tracesync.clocks.pingpong import Burst, joined_edges
+from tracesync.clocks.window_loops import widest_margins
+
+WINDOW_PROBES = 8
+"""Enough that some probe of a window meets no queue in each direction."""
+WINDOW_NS = 90_000_000
+"""Just under 0.1 s, so that probing at that interval does not leave it to chance where a window ends."""
+LONGEST_WINDOW_NS = 10**9
+"""Loss must not stretch a window until the drift curves within it."""
+PROBE_ASYMMETRY = 0.3
+"""As ASYMMETRY in a round. It is larger, because a probe wakes a sleeping peer and its answer does not."""
+_CONGESTED = 3
+"""A window whose margin is this many times that of the windows around it says less than their line."""
+_NEARBY = 3
+"""How many windows on each side count as around."""
+
+
+def estimate_probes(probes: Burst, clocks: int) -> tuple[Offsets, ...]:
+    """Each clock's offsets against clock 0. None for clock 0, nor behind an edge whose probes never got through."""
+    offsets = [Offsets()] * clocks
+    paths: dict[int, ClockMap] = {}
+    for parent, child, start, count in joined_edges(probes.edges)[["parent", "child", "start", "count"]].tolist():
+        points = window_points(probes.stamps[start : start + count])
+        if parent == 0:
+            offsets[child] = points
+        elif len(above := offsets[parent]):
+            if parent not in paths:
+                paths[parent] = joined_path(above.local_ticks, above.offset_ticks)
+            offsets[child] = _through_parent(points, above, paths[parent])
+    return tuple(offsets)
+
+
+def window_points(stamps: Ints) -> Offsets:
+    """The offsets of a child against its parent, one from each window."""
+    room = len(stamps)
+    local, offset, margin = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+    rows = np.ascontiguousarray(stamps)
+    count = widest_margins(rows, WINDOW_PROBES, WINDOW_NS, LONGEST_WINDOW_NS, MOST_DRIFT, local, offset, margin)
+    local, offset, margin = local[:count], offset[:count], margin[:count]
+    # No line fits a window with a negative margin: a stamp in it is wrong, as after a step of the wall clock.
+    kept = np.flatnonzero((margin >= 0) & in_order(local))
+    kept = kept[_uncongested(margin[kept])]
+    return Offsets(local[kept], offset[kept], PROBE_ASYMMETRY * margin[kept] + 1)
+
+
+def _uncongested(margin: Floats) -> Bools:
+    usual = margin.copy()
+    for distance in range(1, _NEARBY + 1):
+        usual[distance:] = np.minimum(usual[distance:], margin[:-distance])
+        usual[:-distance] = np.minimum(usual[:-distance], margin[distance:])
+    calm: Bools = margin <= _CONGESTED * usual + 1
+    return calm
+
+
+def _through_parent(points: Offsets, parent: Offsets, parent_path: ClockMap) -> Offsets:
+    """Points that fall where the parent itself went unprobed are dropped: the parent's line is only a guess there."""
+    at_parent = points.local_ticks + points.offset_ticks
+    known = parent.local_ticks
+    after = np.searchsorted(known, at_parent).clip(0, len(known) - 1)
+    before = np.maximum(after - 1, 0)
+    distance_ns = np.minimum(np.abs(known[after] - at_parent), np.abs(known[before] - at_parent))
+    near = distance_ns <= _NEARBY * (known[-1] - known[0]) / len(known) + LONGEST_WINDOW_NS
+    sigma_ns = np.hypot(points.sigma_ticks, np.maximum(parent.sigma_ticks[before], parent.sigma_ticks[after]))
+    return Offsets(points.local_ticks, parent_path(at_parent) - points.local_ticks, sigma_ns).take(near)

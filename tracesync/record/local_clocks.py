@@ -1,0 +1,62 @@
+"""How a host's other clocks stand against its CLOCK_MONOTONIC_RAW, from the log that it keeps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracesync.clocks.arrays import Ints, Rows
+from tracesync.clocks.maps import ClockMap
+from tracesync.clocks.paths import joined_path, simplified
+
+RAW = "monotonic_raw"
+COLUMNS = {"monotonic": "monotonic_ns", RAW: "raw_ns", "realtime": "realtime_ns", "tsc": "tsc"}
+"""The clocks that a record serves, and where its logs hold them."""
+
+LOG_NOISE_NS = 20
+"""The clocks of one row are read in turn, and stand against each other about this well."""
+_LEAST_STEP_NS = 50_000
+_MOST_SLEW = 1e-3
+"""Linux slews REALTIME and MONOTONIC together, so only a step parts them. Pretend hosts may let them drift apart."""
+
+
+class LocalClock(NamedTuple):
+    from_raw: ClockMap
+    error_ticks: float
+    """How far the clock can be from that map between the rows of the log."""
+
+
+def local_clock(log: Rows, clock_name: str, *, without_steps: bool = False) -> LocalClock | None:
+    """None if the log is empty or lacks that clock. `without_steps` gives the wall clock as if it was never set."""
+    raw, times = log["raw_ns"], log[COLUMNS[clock_name]]
+    if not times.any() or (clock_name == "tsc" and raw[0] == raw[-1]):
+        return None
+    steps = wall_steps(log) if clock_name == "realtime" else np.zeros(len(log), np.int64)
+    smooth = times - np.cumsum(steps)
+    error_ticks = _roughness(raw, smooth - raw)
+    if not without_steps:
+        # Nothing tells on which side of a step an event near it lies, and a step back makes some times occur twice.
+        error_ticks += float(np.maximum(np.minimum(steps[1:], np.diff(raw)), -steps[1:]).max(initial=0))
+    path = joined_path(raw, (smooth if without_steps else times) - raw)
+    ticks_per_ns = max((int(smooth[-1]) - int(smooth[0])) / max(int(raw[-1] - raw[0]), 1), 1.0)
+    return LocalClock(simplified(path, LOG_NOISE_NS * ticks_per_ns), error_ticks)
+
+
+def wall_steps(log: Rows) -> Ints:
+    """By how much the wall clock was set just before each row."""
+    return wall_jumps(log, np.zeros(len(log), np.int64))
+
+
+def wall_jumps(rows: Rows, clocks: Ints) -> Ints:
+    """The same for the logs of several clocks, laid end to end."""
+    jumps = np.zeros(len(rows), np.int64)
+    change_ns = np.diff(rows["realtime_ns"] - rows["monotonic_ns"])
+    stepped = (np.abs(change_ns) > _LEAST_STEP_NS + _MOST_SLEW * np.diff(rows["raw_ns"])) & (np.diff(clocks) == 0)
+    jumps[1:] = np.where(stepped, change_ns, 0)
+    return jumps
+
+
+def _roughness(raw_ns: Ints, offset_ticks: Ints) -> float:
+    """The most that a row lies off its neighbours' line. A change of rate between two rows hides no more than that."""
+    gaps, rises = np.diff(raw_ns), np.diff(offset_ticks)
+    share = gaps[:-1] / np.maximum(gaps[:-1] + gaps[1:], 1)
+    return float(np.abs(rises[:-1] - share * (rises[:-1] + rises[1:])).max(initial=0))
