@@ -19,6 +19,14 @@ cdef inline Retimer retimer_on(
     return Retimer(cursor_on(local, offset, knots), pushes, count, 0, INT64_MIN)
 
 
+cdef inline Retimer retimer_of(object correction):
+    # `correction` is a trace.Correction, and must outlive the result.
+    cdef const int64_t[::1] local = correction.clock_map.local_ticks
+    cdef const int64_t[::1] offset = correction.clock_map.offset_ticks
+    cdef const Push[::1] pushes = correction.pushes
+    return retimer_on(&local[0], &offset[0], local.shape[0], &pushes[0], pushes.shape[0])
+
+
 cdef inline int64_t apply_pushes(Retimer* retimer, int64_t global_ticks, int64_t position) noexcept nogil:
     cdef int64_t moved = global_ticks
     while retimer.reached < retimer.count and push_governs(retimer.pushes + retimer.reached, global_ticks, position):

@@ -1,0 +1,121 @@
+"""One event file, as the compiled loops take it, and what they report of it."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tracesync.causality.calls import CALL
+from tracesync.clocks.arrays import Ints, Rows
+from tracesync.errors import TracesyncError
+from tracesync.traces.files import Input, Output, damaged, unreadable
+from tracesync.traces.limits import MAX_STREAM_EVENTS
+from tracesync.traces.otf2 import rewrite_loops, scan_loops, search_loops
+from tracesync.traces.otf2.mappings import IdTable
+from tracesync.traces.otf2.records import BARE_EVENTS
+from tracesync.traces.trace import Advance, Correction, Extent
+
+BLOCK_ROWS = 8192
+"""CALL rows handed over at once."""
+BLOCK_BYTES = 2**18
+"""Written at once."""
+START_BYTES = 2**22
+"""How far into a stream its MPI_Init is looked for."""
+FAULTS = (
+    "",
+    "the file is cut short",
+    "no OTF2 chunk begins",
+    "a record is damaged",
+    "an event has no time, or one of 2^63 or more,",
+    "a chunk ends before its last event",
+)
+"""By the Fault of walk.pxd."""
+
+
+class Walked(NamedTuple):
+    events: int
+    first_ticks: int
+    last_ticks: int
+    fallen: int
+    fault: int
+    fault_byte: int
+    dropped_bytes: int
+    errno: int
+
+
+class EventFile:
+    BARE = bytes(BARE_EVENTS.get(id_, 0) for id_ in range(256))
+    WINDOW_BYTES = 2**17
+    """Read at once: little enough to stay in a core's cache."""
+
+    def __init__(self, file: Input, chunk_bytes: int, salvage: bool) -> None:
+        self.path = file.path
+        self.fd = file.fd
+        self.size_bytes = file.size_bytes
+        self.chunk_bytes = chunk_bytes
+        self.salvage = salvage
+        self.start_byte = 0
+        self.buffer = np.empty(max(1, min(chunk_bytes, file.size_bytes)), np.uint8)
+
+    def ends(self) -> tuple[int | None, int | None, bool]:
+        """The first and the last time, and whether the last chunk is damaged."""
+        self.start_byte = max(0, self.size_bytes - 1) // self.chunk_bytes * self.chunk_bytes
+        tail = self._checked(search_loops.walk_to_end(self))
+        first = tail.first_ticks if tail.events else None
+        if self.start_byte:
+            self.start_byte = 0
+            first = search_loops.first_ticks(self)
+        return first, tail.last_ticks if tail.events and first is not None else None, bool(tail.fault)
+
+    def scan(self, comms: IdTable, consume: Callable[[Rows], None], advance: Advance) -> Extent:
+        rows = np.empty(min(BLOCK_ROWS, self.size_bytes // 2 + 1), CALL)
+        walked = self._checked(scan_loops.scan(self, comms, rows, consume, advance))
+        return self._extent(walked, walked.first_ticks, walked.last_ticks)
+
+    def first_visit(self, regions: IdTable) -> tuple[int, int] | None:
+        return search_loops.first_visit(self, regions, START_BYTES)
+
+    def locate(self, ticks: Ints, ids: Ints) -> Ints:
+        """For each time, the position of the first event at it with that id, else of the first not before it."""
+        order = np.argsort(ticks)
+        found, positions = np.empty_like(ticks), np.empty_like(ticks)
+        search_loops.locate(self, ticks[order], ids[order].astype(np.uint8), found)
+        positions[order] = found
+        return positions
+
+    def rewrite(self, correction: Correction, output: Output, advance: Advance) -> Extent:
+        outcome, first, last, errno = rewrite_loops.rewrite(
+            self,
+            correction,
+            output.fd,
+            np.empty(BLOCK_BYTES + rewrite_loops.SPILL_BYTES, np.uint8),
+            advance,
+        )
+        if errno:
+            raise output.failure(errno)
+        if first < 0:
+            raise TracesyncError(f"{self.path}: corrected times fall outside 0 to 2^63; check the clock offsets used")
+        return self._extent(self._checked(outcome), first, last)
+
+    def _checked(self, outcome: tuple[int, ...]) -> Walked:
+        walked = Walked(*outcome)
+        if walked.errno:
+            raise unreadable(self.path, OSError(walked.errno, os.strerror(walked.errno)))
+        if walked.fault and not self.salvage:
+            raise damaged(self.path, walked.fault_byte, FAULTS[walked.fault])
+        if walked.events > MAX_STREAM_EVENTS:
+            raise TracesyncError(f"{self.path}: over {MAX_STREAM_EVENTS:,} events in one location; trace with a filter")
+        return walked
+
+    def _extent(self, walked: Walked, first_ticks: int, last_ticks: int) -> Extent:
+        notes = []
+        if walked.fault:
+            notes.append(
+                f"{self.path}: {FAULTS[walked.fault]} at byte {walked.fault_byte}; {walked.events:,} whole events "
+                f"were kept and {walked.dropped_bytes:,} bytes dropped."
+            )
+        if walked.fallen:
+            notes.append(f"{self.path}: {walked.fallen:,} timestamps lay before an earlier one, and were raised to it.")
+        span = (first_ticks, last_ticks) if walked.events else (None, None)
+        return Extent(walked.events, *span, " ".join(notes))

@@ -1,0 +1,94 @@
+# mypy: disable-error-code="valid-type, no-any-return, index, attr-defined"
+"""Finds single events in an event file."""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
+from cython.cimports.tracesync.traces.otf2.ids import IdTable, id_table, look_up
+from cython.cimports.tracesync.traces.otf2.values import ENTER, LEAVE, Fields, take_compressed
+from cython.cimports.tracesync.traces.otf2.walk import (
+    DONE,
+    EVENT,
+    Event,
+    Step,
+    Walk,
+    next_event,
+    no_event,
+    outcome,
+    skip_brief_events,
+    walk_on,
+)
+
+
+def first_ticks(source: Any) -> int | None:
+    walk: Walk = walk_on(source)
+    event: Event = no_event()
+    with cython.nogil:
+        while walk.position == 0 and next_event(cython.address(walk), cython.address(event)) != DONE:
+            pass
+    return walk.first_ticks if walk.position else None
+
+
+def walk_to_end(source: Any) -> tuple[int, ...]:
+    walk: Walk = walk_on(source)
+    event: Event = no_event()
+    with cython.nogil:
+        while next_event(cython.address(walk), cython.address(event)) != DONE:
+            skip_brief_events(cython.address(walk))
+    return outcome(cython.address(walk))
+
+
+def first_visit(source: Any, regions: Any, within_bytes: int64_t) -> tuple[int, int] | None:
+    """When the first region that `regions` has as a key was entered and left."""
+    walk: Walk = walk_on(source)
+    table: IdTable = id_table(regions)
+    event: Event = no_event()
+    fields = cython.declare(Fields)
+    step: Step = EVENT
+    region: uint64_t
+    visited: uint64_t = 0
+    depth: int64_t = 0
+    entered: int64_t = 0
+    while step != DONE and walk.base < within_bytes:
+        step = next_event(cython.address(walk), cython.address(event))
+        if step != EVENT or (event.id != ENTER and event.id != LEAVE):
+            continue
+        fields = Fields(event.fields, event.stop, walk.end, walk.big, False)
+        region = take_compressed(cython.address(fields), 4)
+        if depth and region == visited:
+            depth += 1 if event.id == ENTER else -1
+            if not depth:
+                return entered, walk.ticks
+        elif not depth and event.id == ENTER and look_up(cython.address(table), region, 0):
+            visited, entered, depth = region, walk.ticks, 1
+    return None
+
+
+def locate(
+    source: Any, ticks: cython.const[int64_t][::1], ids: cython.const[uint8_t][::1], positions: int64_t[::1]
+) -> None:
+    """For each of the rising `ticks`: the first event at that time with that id, else the first that is not before."""
+    walk: Walk = walk_on(source)
+    event: Event = no_event()
+    step: Step = EVENT
+    count: cython.Py_ssize_t = ticks.shape[0]
+    done: cython.Py_ssize_t = 0
+    now: int64_t = -1
+    first_now: int64_t = 0
+    # Which time each id was last seen at, and the position of its first event at that time.
+    seen_ticks: int64_t[256] = [-1] * 256
+    seen_position: int64_t[256] = [0] * 256
+    with cython.nogil:
+        while done < count and step != DONE:
+            step = next_event(cython.address(walk), cython.address(event))
+            if step == DONE or walk.ticks > now:
+                while done < count and (step == DONE or ticks[done] < walk.ticks):
+                    if ticks[done] != now:
+                        positions[done] = walk.position - (step == EVENT)
+                    else:
+                        positions[done] = seen_position[ids[done]] if seen_ticks[ids[done]] == now else first_now
+                    done += 1
+                now, first_now = walk.ticks, walk.position - 1
+            if step == EVENT and seen_ticks[event.id] != now:
+                seen_ticks[event.id], seen_position[event.id] = now, walk.position - 1
