@@ -1,14 +1,12 @@
 """Fixtures that tests of every part use."""
 
 import subprocess
-import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.places import SHARED
+from tests.places import SHARED, TRACESYNC
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -19,7 +17,7 @@ def cli(tmp_path):
     """Runs the real command in `tmp_path`."""
 
     def run(*arguments, cwd=tmp_path, timeout=120, **options):
-        command = [Path(sys.executable).with_name("tracesync"), *map(str, arguments)]
+        command = [TRACESYNC, *map(str, arguments)]
         return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=timeout, **options)
 
     return run

@@ -14,11 +14,11 @@ from pathlib import Path
 from time import perf_counter
 
 from tests.bench.tables import Table
+from tests.places import TRACESYNC
 from tests.truth.catalogue import CASES
 from tests.truth.generate import ANCHOR, TRUTH, cached
 from tests.truth.score import score
 
-TRACESYNC = Path(sys.executable).with_name("tracesync")
 COLUMNS = ("line p99 µs", "line violations", "p50 µs", "p99 µs", "max µs", "distorted", "violations")
 COLUMNS += ("error_ns, µs", "÷ p99", "fix s")
 
@@ -59,6 +59,11 @@ def print_accuracy(anchors):
     for name, anchor in anchors:
         with tempfile.TemporaryDirectory() as folder:
             table.row(name, *_line(anchor), *_fixed(anchor, Path(folder) / "fixed"))
+
+
+def run(quick):
+    with tempfile.TemporaryDirectory() as cache:
+        print_accuracy((name, cached(CASES[name], cache)) for name in (["two-hosts"] if quick else CASES))
 
 
 def main():
