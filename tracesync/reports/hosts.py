@@ -25,6 +25,10 @@ class Host:
     drift_ppm: float | None = None
     error_ns: float | None = None
     span_ns: int = 0
+    bend_ns: int | None = None
+    """The farthest that the offset leaves the straight line. Only a full report works out this and the next."""
+    disagreement_ns: int | None = None
+    """The farthest that the median algorithm's offsets lie from the tree's."""
 
     @property
     def ranks(self) -> list[int]:

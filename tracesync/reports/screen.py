@@ -79,7 +79,7 @@ class Screen:
 def _shown(text: str) -> str:
     text = printable(text)
     encoding = sys.stdout.encoding or "utf-8"
-    if text.isascii() or encoding == "utf-8":
+    if text.isascii() or encoding.lower() == "utf-8":
         return text
     return text.replace("µs", "us").encode(encoding, "backslashreplace").decode(encoding)
 

@@ -91,8 +91,6 @@ def _ticks(times: ArrayLike) -> Ints:
             f"times must be 64-bit integer ticks, not {array.dtype}; a float loses ticks above 2^53, "
             "so read them as integers, as time.monotonic_ns() gives them"
         )
-    if array.dtype == np.uint64:
-        if array.max(initial=0) > np.iinfo(np.int64).max:
-            raise TracesyncError(f"times must be below 2^63 ticks, but one is {array.max()}")
-        return array.view(np.int64)
+    if array.dtype.kind == "u" and int(array.max(initial=0)) >= 2**63:
+        raise TracesyncError(f"times must be below 2^63 ticks, but one is {array.max()}")
     return array.astype(np.int64, copy=False)

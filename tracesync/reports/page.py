@@ -1,0 +1,73 @@
+"""A report as one HTML page that needs no network."""
+
+import re
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from plotly.offline import get_plotlyjs
+
+from tracesync.reports import words
+from tracesync.reports.hosts import noun_for, saw_traffic
+from tracesync.reports.plots import plots_of
+from tracesync.reports.report import Report
+from tracesync.reports.summary import changes, method
+from tracesync.reports.violations import host_pairs
+
+_PAIRS_LISTED = 10  # as tall as the map beside them
+
+
+def report_html(report: Report) -> str:
+    analysis = report.analysis
+    pairs = host_pairs(analysis.before, analysis.members, analysis.ticks_per_second) if analysis.before else []
+    number_of = {(host.name, host.clock): number for number, host in enumerate(report.hosts)}
+    environment = Environment(
+        loader=PackageLoader("tracesync.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: words.printable(value) if type(value) is str else value,
+    )
+    environment.filters["prose"] = _prose
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("report.html").render(
+        report=report,
+        words=words,
+        noun=noun_for(report.hosts),
+        tiles=_tiles(report),
+        facts=[("Used", method(analysis)), *changes(analysis), *(("Note", note) for note in analysis.notes)],
+        rows=[(row, number_of[row.host, row.clock]) for row in report.ranks],
+        compared=any(row.disagreement_ns is not None for row in report.ranks),
+        pairs=pairs[:_PAIRS_LISTED],
+        plots=plots_of(report, pairs),
+        style=_asset("report.css"),
+        scripts=[_asset("table.js"), Markup(get_plotlyjs()), _asset("charts.js"), _asset("plots.js")],
+    )
+
+
+def _prose(text: str) -> Markup:
+    return Markup(re.sub(r"`(tracesync [^`]*)`", r"<code>\1</code>", escape(words.printable(text))))
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("tracesync.reports").joinpath("templates", name).read_text(encoding="utf-8"))
+
+
+def _tiles(report: Report) -> list[tuple[str, str, str]]:
+    """The headline figures, each as a title, a value and a remark."""
+    analysis, hosts = report.analysis, report.hosts
+    tiles = [("Ranks", f"{len(report.ranks):,}", f"on {words.count(len(hosts), noun_for(hosts))}")]
+    if worst := max((host for host in hosts if host.error_ns), key=lambda host: host.error_ns or 0, default=None):
+        tiles.append(("Largest error", words.duration(worst.error_ns), f"99% bound, on {worst.label}"))
+    if worst := max(
+        (host for host in hosts if host.drift_ppm), key=lambda host: abs(host.drift_ppm or 0), default=None
+    ):
+        tiles.append(("Largest drift", words.drift(worst.drift_ppm), f"on {worst.label}"))
+    before, after = analysis.before, analysis.after
+    if before and after and saw_traffic(analysis):
+        if report.kind == "fixed":
+            tiles.append(("Violations", f"{after.violations:,}", f"{before.violations:,} before the fix"))
+        else:
+            tiles.append(("Violations", f"{before.violations:,}", f"{after.violations:,} after a fix"))
+    return tiles
