@@ -8,3 +8,9 @@ MAX_TICKS = 2**63 - 1
 """Times are int64."""
 MAX_SIDE_DEPTH = 32
 """Folders within folders, among a trace's side files."""
+MAX_OVNI_ENTRIES = 2**24
+"""Files and folders in an ovni trace, where a thread takes three."""
+MAX_OVNI_METADATA_BYTES = 2**24
+"""One JSON file of an ovni trace. A loom of 1,000 CPUs takes 100 kB."""
+MAX_OVNI_CPUS = 2**13
+"""The CPUs that salvage restores to a loom: the most that Linux supports."""

@@ -1,0 +1,1 @@
+"""The ovni format: a folder with one stream of events for each thread."""
