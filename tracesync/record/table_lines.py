@@ -17,11 +17,16 @@ MAX_RANK = 2**24
 _MAX_NS = 2**62  # 146 years, so that two such values add up without overflow
 _MAX_HOST_LETTERS = 255  # the limit of DNS and of gethostname
 _NUMBER = re.compile(r"[+-]?(\d{1,24}(\.\d{0,24})?|\.\d{1,24})([eE][+-]?\d{1,3})?", re.ASCII)
+_NUMERIC = re.compile(r"[+-]?[.,]?\d[\d.,eE+-]*")
+_COMMENT = re.compile(r"(?:^|\s)#")
+# A spreadsheet's separator follows the first field. A comma within the first of several numbers is none.
+_SEPARATOR = re.compile(r'\s*+(?!\d+,\d+\s+-?\d)(?:"[^"]*"|[^\s,;|]*+)\s*+([,;|])')
 _NO_VALUE = {"", "nan", "-nan"}  # ovnisync prints NaN as the deviation of a single sample
 
 
-def is_number(field: str) -> bool:
-    return _NUMBER.fullmatch(field) is not None
+def looks_numeric(field: str) -> bool:
+    """Whether a field is meant as a number, however it is spelt."""
+    return _NUMERIC.fullmatch(field) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +79,7 @@ class Line:
 
     def _decimal(self, column: int) -> Decimal:
         field = self.fields[column]
-        if not is_number(field):
+        if not _NUMBER.fullmatch(field):
             raise self.error(
                 f"{field[:40]!r} is not a plain number; write it like -1234.5, with no unit or thousands separator"
             )
@@ -89,7 +94,7 @@ def read_lines(path: Path) -> list[Line]:
     lines = []
     for number, text in enumerate(texts, start=1):
         try:
-            fields = _split(text.partition("#")[0].replace("−", "-"))
+            fields = _split(_COMMENT.split(text, maxsplit=1)[0].replace("−", "-"))
         except csv.Error as error:
             raise Line(path, number, [], ended=True).error(f"{error}; is this an offset table?") from None
         if fields:
@@ -115,12 +120,9 @@ def _read_text(path: Path) -> str:
 
 
 def _split(text: str) -> list[str]:
-    """Split at white space, or at the separator of a spreadsheet, which follows the first field."""
-    first = re.match(r'\s*("[^"]*"|[^\s,;|]*)\s*([,;|]?)', text)
-    if first and first[2]:
-        fields = [
-            field.strip() for field in next(csv.reader([text.strip()], delimiter=first[2], skipinitialspace=True))
-        ]
+    if separator := _SEPARATOR.match(text):
+        (cells,) = csv.reader([text.strip()], delimiter=separator[1], skipinitialspace=True)
+        fields = [cell.strip() for cell in cells]
     else:
         fields = [field.strip('"') for field in text.split()]
     while fields and not fields[-1]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tracesync.clocks.arrays import Floats, Ints
 from tracesync.record.hostnames import first_mentions
-from tracesync.record.table_lines import Line, is_number, read_lines
+from tracesync.record.table_lines import Line, looks_numeric, read_lines
 
 OVNI_TABLE_NAME = "clock-offsets.txt"
 """ovniemu applies the file of this name in a trace's folder."""
@@ -65,7 +65,7 @@ def read_table(path: Path) -> Table:
     first, *rest = lines[titles:]
     if not _is_header(first):
         for line in lines[:titles]:
-            if any(map(is_number, line.fields[1:])):
+            if any(letter.isdigit() for field in line.fields[1:] for letter in field):
                 raise line.error("this is neither a header nor a whole row; mend it, or start it with #")
         rows = [first, *rest]
         return _mpisync(rows) if len(first.fields) == 3 else _plain(list(OVNI_COLUMNS), rows)
@@ -86,7 +86,7 @@ def _is_header(line: Line) -> bool:
 
 def _is_row(line: Line) -> bool:
     """Whether the line is whole for mpisync, or for an ovni table whose header is missing or in other words."""
-    numbers = [is_number(field) for field in line.fields[:3]]
+    numbers = [looks_numeric(field) for field in line.fields[:3]]
     if len(line.fields) == 3:
         return numbers[1] and numbers[2]
     return len(line.fields) == len(OVNI_COLUMNS) and numbers == [True, False, True]
