@@ -11,7 +11,7 @@ from tracesync.reports.summary import print_summary, summary_json
 def test_the_summary_says_what_was_used_what_moved_and_where_the_result_is(capsys):
     print_summary(replace(small(), output=Path("job-synced")))
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert lines[0] == "Used: the record job (model auto)."
+    assert lines[0] == "Used: the record job."
     assert "node01 2-3 -7200.000000 s -7200.004100 s +41.000 ppm 500 ns" in lines
     assert "Violations: 4 before (the worst by 30 µs), 0 after, in 5 messages and 7 collectives." in lines
     assert lines[-2:] == ["Note: the record old was skipped", "Wrote: job-synced"]

@@ -13,6 +13,7 @@ CLOCK_NAMES = {
     "tsc": "the TSC",
     "per_process": "a clock with an origin for each process",
 }
+NO_END = "The record's end round is missing: the job was killed, aborted or is still running."
 _TABLE_NAMES = {Format.OVNI: "ovni offset table", Format.OVNI_DRIFT: "drift table", Format.MPISYNC: "mpisync table"}
 
 
@@ -31,7 +32,7 @@ def describe_table(table: Table, path: Path) -> str:
 def record_notes(record: Record) -> tuple[str, ...]:
     notes = []
     if not has_end(record) and len(record.hosts) > 1:
-        notes.append("The record's end round is missing: the job was killed, aborted or is still running.")
+        notes.append(NO_END)
     if unwritten := int((record.clock_of_rank < 0).sum()):
         notes.append(f"The record lacks {unwritten} of {len(record.clock_of_rank)} ranks: a host could not write.")
     return tuple(notes)

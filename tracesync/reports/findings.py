@@ -7,7 +7,7 @@ import numpy as np
 
 from tracesync.reports import words
 from tracesync.reports.courses import measured_clock
-from tracesync.reports.hosts import Host, saw_traffic, to_ns
+from tracesync.reports.hosts import Host, saw_traffic, to_ns, was_probed
 from tracesync.reports.violations import unmatched_in_words
 from tracesync.results.analysis import Analysis
 
@@ -57,7 +57,8 @@ def _no_evidence(analysis: Analysis, hosts: Sequence[Host]) -> Iterator[Finding]
             "no_evidence",
             f"There is no evidence for {_named(lost)}.",
             "No round, offset or message relates such a clock to the global one, so `tracesync fix` refuses.",
-            "Run the job under `tracesync run`, or name its record with --record or a table with --offsets.",
+            "Run the job under `tracesync run`, with a record folder that all hosts can write. "
+            "For a trace, name an existing record with --record, or an offset table with --offsets.",
             _labels(lost),
         )
 
@@ -192,7 +193,7 @@ def _was(number: int) -> str:
 
 
 def _curved(analysis: Analysis, hosts: Sequence[Host]) -> Iterator[Finding]:
-    if analysis.measurement and "probe" in analysis.measurement.offsets:
+    if was_probed(analysis):
         return
     remedy = "Record with `tracesync run --probe SECONDS`, which measures all through the job."
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tracesync.clocks.models import ClockModel
 from tracesync.reports import words
 from tracesync.reports.screen import Column
 from tracesync.results.analysis import Analysis, Member
@@ -51,9 +52,12 @@ def hosts_of(analysis: Analysis) -> list[Host]:
     clocks_on = Counter(name for name, _ in groups)
     hosts = []
     for (name, _), members in groups.items():
-        label = name or process_label(members[0])
-        if name and clocks_on[name] > 1:
-            label = f"{name} ({process_label(members[0])})"
+        if name and clocks_on[name] == 1:
+            label = name
+        else:
+            ranks = [member.rank for member in members if member.rank is not None]
+            processes = f"ranks {words.ranges(ranks)}" if len(ranks) > 1 else process_label(members[0])
+            label = f"{name} ({processes})" if name else processes
         hosts.append(_measure(analysis, label, members))
     return hosts
 
@@ -67,8 +71,7 @@ def _measure(analysis: Analysis, label: str, members: list[Member]) -> Host:
     global_first, global_last = model.clock_map([first, last]).tolist()
     span = global_last - global_first
     drift_ppm = None if clock else 0.0
-    # A constant shift that no message confirms says nothing about the rate.
-    if span > 0 and (len(model.clock_map.local_ticks) > 1 or saw_traffic(analysis)):
+    if span > 0 and _shows_rate(analysis, model):
         drift_ppm = (last - first - span) / span * 1e6
     error_ns = float(model.error_ticks.max()) * 1e9 / rate
     return Host(
@@ -82,6 +85,17 @@ def _measure(analysis: Analysis, label: str, members: list[Member]) -> Host:
         error_ns=round(error_ns, 1) if math.isfinite(error_ns) else None,
         span_ns=to_ns(span, rate),
     )
+
+
+def _shows_rate(analysis: Analysis, model: ClockModel) -> bool:
+    """One measurement, or a constant shift, does not, unless messages or probes confirm it."""
+    if len(model.clock_map.local_ticks) == 1:
+        return saw_traffic(analysis)
+    return len(model.used) != 1 or saw_traffic(analysis) or was_probed(analysis)
+
+
+def was_probed(analysis: Analysis) -> bool:
+    return analysis.measurement is not None and "probe" in analysis.measurement.offsets
 
 
 def saw_traffic(analysis: Analysis) -> bool:

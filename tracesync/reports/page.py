@@ -36,7 +36,7 @@ def report_html(report: Report) -> str:
         words=words,
         noun=noun_for(report.hosts),
         tiles=_tiles(report),
-        facts=[("Used", method(analysis)), *changes(analysis), *(("Note", note) for note in analysis.notes)],
+        facts=[("Used", method(analysis)), *changes(analysis), *(("Note", note) for note in report.notes)],
         rows=[(row, number_of[row.host, row.clock]) for row in report.ranks],
         compared=any(row.disagreement_ns is not None for row in report.ranks),
         pairs=pairs[:_PAIRS_LISTED],

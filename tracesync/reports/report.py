@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
+from tracesync.record.wording import NO_END
 from tracesync.reports.courses import with_course
 from tracesync.reports.findings import Finding, findings_of
 from tracesync.reports.hosts import Host, hosts_of
@@ -72,6 +73,11 @@ class Report:
     @property
     def title(self) -> str:
         return _TITLES[self.kind]
+
+    @property
+    def notes(self) -> list[str]:
+        """Those that no finding says better."""
+        return [note for note in self.analysis.notes if note != NO_END]
 
     @cached_property
     def suspects(self) -> frozenset[str]:

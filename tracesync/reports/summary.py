@@ -20,7 +20,7 @@ def print_summary(analysis: Analysis) -> None:
     describe_changes(screen, analysis)
     if analysis.before and (unmatched := unmatched_in_words(analysis.before)):
         screen.say(f"{unmatched}.", "yellow", label="Not checked: ")
-    describe_notes(screen, analysis)
+    describe_notes(screen, analysis.notes)
     if analysis.output is not None:
         screen.say(str(analysis.output), "bold", label="Wrote: ")
     screen.show()
@@ -52,7 +52,8 @@ def method_json(analysis: Analysis) -> dict[str, object]:
 
 
 def method(analysis: Analysis) -> str:
-    return f"{'; '.join(analysis.sources) or 'no measurement'} (model {analysis.model})."
+    model = "" if analysis.model == "auto" else f", with --model {analysis.model}"
+    return f"{'; '.join(analysis.sources) or 'no measurement'}{model}."
 
 
 def changes(analysis: Analysis) -> list[tuple[str, str]]:
@@ -85,8 +86,8 @@ def describe_changes(screen: Screen, analysis: Analysis) -> None:
         screen.say(sentence, label=f"{label}: ")
 
 
-def describe_notes(screen: Screen, analysis: Analysis) -> None:
-    for note in analysis.notes:
+def describe_notes(screen: Screen, notes: Sequence[str]) -> None:
+    for note in notes:
         screen.say(note, "yellow", label="Note: ")
 
 

@@ -26,10 +26,11 @@ def print_report(report: Report, *, everything: bool = False, written: Sequence[
         screen.say(finding.detail, label="  ")
         screen.say(finding.remedy, label="  Remedy: ")
     screen.gap()
-    screen.say(report.source, label=f"{report.title}: ")
+    if report.kind in ("trace", "fixed"):  # a record or a table is what was used
+        screen.say(report.source, label=f"{report.title}: ")
     describe_method(screen, report.analysis)
     describe_changes(screen, report.analysis)
-    describe_notes(screen, report.analysis)
+    describe_notes(screen, report.notes)
     for file in written:
         screen.say(file, "bold", label="Wrote: ")
     screen.show()

@@ -5,7 +5,7 @@ from itertools import groupby
 
 UNKNOWN = "-"
 
-_UNITS_NS = (("h", 3600e9), ("min", 60e9), ("s", 1e9), ("ms", 1e6), ("µs", 1e3))
+_UNITS_NS = (("days", 86400e9), ("h", 3600e9), ("min", 60e9), ("s", 1e9), ("ms", 1e6), ("µs", 1e3))
 
 
 def duration(ns: float | None) -> str:
@@ -13,7 +13,7 @@ def duration(ns: float | None) -> str:
     if ns is None:
         return UNKNOWN
     for unit, size_ns in _UNITS_NS:
-        if abs(ns) >= 0.9995 * size_ns:
+        if abs(ns) >= (2 if unit == "days" else 0.9995) * size_ns:
             value = ns / size_ns
             return f"{value:,.0f} {unit}" if abs(value) >= 100 else f"{value:.3g} {unit}"
     return f"{round(ns)} ns"
