@@ -86,4 +86,4 @@ def checks(cells: Rows) -> Ints:
 def places(counts: Ints) -> Ints:
     """0, 1, ... within each of several runs that lie end to end."""
     starts: Ints = np.repeat(np.cumsum(counts) - counts, counts)
-    return np.arange(len(starts)) - starts
+    return np.arange(len(starts), dtype=np.int64) - starts

@@ -1,0 +1,31 @@
+/* A private communicator over all ranks. Nothing here blocks inside MPI, which would spin: a rank that waits
+ * gives its core to the ranks that are being timed. After an MPI error every call returns at once. */
+#pragma once
+#include "library.h"
+
+typedef struct {
+    Slot slot;
+    Handle comm;
+    int rank, ranks;
+    bool failed;
+    bool sharing_core; /* the last message came only once this rank had made way for its sender */
+} Channel;
+
+/* Collective. Ends the job, with a message, if some rank has not joined after `patience_ns`, or by default when 0. */
+void open_channel(Channel *channel, int64_t patience_ns);
+void close_channel(Channel *channel);
+
+Slot start_send(Channel *channel, const void *data, size_t bytes, int to);
+Slot start_receive(Channel *channel, void *data, size_t bytes, int from);
+
+/* For a message that is being timed: polls without pause for as long as a prompt answer takes. */
+void await_keenly(Channel *channel, Slot *request);
+void await_idly(Channel *channel, Slot *request);
+
+/* Collectives, rooted at rank 0. */
+void broadcast(Channel *channel, void *data, size_t bytes);
+void gather(Channel *channel, const void *mine, size_t bytes, void *all);
+void find_minima(Channel *channel, const int *mine, int *minima, int count);
+
+/* Collective, and a barrier. */
+bool all_agree(Channel *channel, bool mine);
