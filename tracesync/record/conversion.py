@@ -1,6 +1,7 @@
 """Carries offsets between CLOCK_MONOTONIC_RAW clocks over to the clock that a tracer used."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,21 +16,19 @@ NS_PER_SECOND = 10**9
 
 
 class Conversion:
-    """From nanoseconds of the raw oscillators to ticks of `clock_name`. A clock whose log lacks that gets nothing.
+    """To nanoseconds of `clock_name`, or to cycles of the TSC. A host whose log lacks that clock gets nothing.
 
     The global timeline is clock 0's clock of that name, as it would have run if nobody had set it.
     """
 
-    def __init__(self, record: Record, clock_name: str, ticks_per_second: int = NS_PER_SECOND) -> None:
+    def __init__(self, record: Record, clock_name: str) -> None:
         self._logs = record.logs
         self._name = clock_name
-        self._ticks_per_second = NS_PER_SECOND if clock_name == "tsc" else ticks_per_second
-        self._unchanged = clock_name == RAW and ticks_per_second == NS_PER_SECOND
         self._global = local_clock(record.logs[0], clock_name, without_steps=True)
         self._steered = local_clock(record.logs[0], "monotonic")
 
     def offsets(self, clock: int, raw: Offsets) -> Offsets:
-        if self._unchanged or not len(raw):
+        if self._name == RAW or not len(raw):
             return raw
         own = local_clock(self._logs[clock], self._name)
         return Offsets() if own is None or self._global is None else self._offsets(raw, own, self._global)
@@ -37,7 +36,7 @@ class Conversion:
     def evidence(self, clock: int, raw: ClockEvidence) -> ClockEvidence:
         if len(raw.offsets) == 1:
             raw = replace(raw, path=self._steered_path(clock, raw.offsets))
-        if self._unchanged or not len(raw.offsets):
+        if self._name == RAW or not len(raw.offsets):
             return raw
         own, world = local_clock(self._logs[clock], self._name), self._global
         if own is None or world is None:
@@ -45,8 +44,8 @@ class Conversion:
         between_raw = raw.path or joined_path(raw.offsets.local_ticks, raw.offsets.offset_ticks)
         path = chained(chained(own.from_raw.inverse(), between_raw), world.from_raw)
         offsets = self._offsets(raw.offsets, own, world)
-        error_ticks = (own.error_ticks + world.error_ticks) * self._ticks_per_second / NS_PER_SECOND
-        return replace(raw, offsets=offsets, path=self._if_bent(path, offsets), path_error_ticks=error_ticks)
+        error_ticks = own.error_ticks + world.error_ticks
+        return replace(raw, offsets=offsets, path=_if_bent(path, offsets), path_error_ticks=error_ticks)
 
     def global_evidence(self) -> ClockEvidence:
         if self._name != "realtime":
@@ -65,31 +64,36 @@ class Conversion:
 
     def _offsets(self, raw: Offsets, own: LocalClock, world: LocalClock) -> Offsets:
         local = own.from_raw(raw.local_ticks)
-        second_later = own.from_raw(raw.local_ticks[:1] + NS_PER_SECOND)
-        ticks_per_second = (second_later - local[:1])[0] if self._name == "tsc" else self._ticks_per_second
         offset = world.from_raw(raw.local_ticks + raw.offset_ticks) - local
-        sigma = np.hypot(raw.sigma_ticks * ticks_per_second / NS_PER_SECOND, 0.5)  # a tick hides the rest
-        return Offsets(self._ticks(local), self._ticks(offset), sigma)
-
-    def _if_bent(self, path_ns: ClockMap, offsets: Offsets) -> ClockMap | None:
-        """The path in ticks, unless the line through the offsets says the same."""
-        fewer = simplified(path_ns, LOG_NOISE_NS)
-        baseline_ticks = BASELINE_NS * self._ticks_per_second // NS_PER_SECOND
-        path = joined_path(self._ticks(fewer.local_ticks), self._ticks(fewer.offset_ticks), baseline_ticks)
-        if len(offsets) > 2:
-            return path
-        line = ClockMap.through(offsets.local_ticks, offsets.offset_ticks)
-        apart_ticks = np.abs(line(path.local_ticks) - path.global_ticks).max()
-        return path if apart_ticks > max(2 * LOG_NOISE_NS * self._ticks_per_second / NS_PER_SECOND, 2) else None
-
-    def _ticks(self, ns: Ints) -> Ints:
-        return ticks_of(ns, self._ticks_per_second)
+        return Offsets(local, offset, np.hypot(raw.sigma_ticks, LOG_NOISE_NS / 2) * own.ticks_per_ns)
 
 
-def ticks_of(ns: Ints, ticks_per_second: int) -> Ints:
-    """To the nearest tick, also beyond 2^53."""
+def _if_bent(path: ClockMap, offsets: Offsets) -> ClockMap | None:
+    """The path, unless the line through the offsets says the same."""
+    fewer = simplified(path, LOG_NOISE_NS)
+    path = joined_path(fewer.local_ticks, fewer.offset_ticks)
+    line = ClockMap.through(offsets.local_ticks, offsets.offset_ticks)
+    bent = len(offsets) > 2 or np.abs(line(path.local_ticks) - path.global_ticks).max() > 2 * LOG_NOISE_NS
+    return path if bent else None
+
+
+def in_ticks(evidence: ClockEvidence, ticks_per_second: int) -> ClockEvidence:
+    """The same evidence, from nanoseconds to other ticks."""
     if ticks_per_second == NS_PER_SECOND:
-        return ns
+        return evidence
+    offsets, path, scale = evidence.offsets, evidence.path, ticks_per_second / NS_PER_SECOND
+    ticks = partial(_ticks, ticks_per_second=ticks_per_second)
+    sigma_ticks = np.hypot(offsets.sigma_ticks * scale, 0.5)  # a tick hides the rest
+    return replace(
+        evidence,
+        offsets=Offsets(ticks(offsets.local_ticks), ticks(offsets.offset_ticks), sigma_ticks),
+        path=path and joined_path(ticks(path.local_ticks), ticks(path.offset_ticks), round(BASELINE_NS * scale)),
+        path_error_ticks=evidence.path_error_ticks * scale,
+    )
+
+
+def _ticks(ns: Ints, ticks_per_second: int) -> Ints:
+    """To the nearest tick, also beyond 2^53."""
     seconds, rest_ns = np.divmod(ns, NS_PER_SECOND)
     ticks: Ints = seconds * ticks_per_second + np.rint(rest_ns * (ticks_per_second / NS_PER_SECOND)).astype(np.int64)
     return ticks

@@ -23,6 +23,7 @@ class LocalClock(NamedTuple):
     from_raw: ClockMap
     error_ticks: float
     """How far the clock can be from that map between the rows of the log."""
+    ticks_per_ns: float
 
 
 def local_clock(log: Rows, clock_name: str, *, without_steps: bool = False) -> LocalClock | None:
@@ -37,8 +38,8 @@ def local_clock(log: Rows, clock_name: str, *, without_steps: bool = False) -> L
         # Nothing tells on which side of a step an event near it lies, and a step back makes some times occur twice.
         error_ticks += float(np.maximum(np.minimum(steps[1:], np.diff(raw)), -steps[1:]).max(initial=0))
     path = joined_path(raw, (smooth if without_steps else times) - raw)
-    ticks_per_ns = max((int(smooth[-1]) - int(smooth[0])) / max(int(raw[-1] - raw[0]), 1), 1.0)
-    return LocalClock(simplified(path, LOG_NOISE_NS * ticks_per_ns), error_ticks)
+    ticks_per_ns = max((int(smooth[-1]) - int(smooth[0])) / max(int(raw[-1] - raw[0]), 1), 1e-3)
+    return LocalClock(simplified(path, LOG_NOISE_NS * ticks_per_ns), error_ticks, ticks_per_ns)
 
 
 def wall_steps(log: Rows) -> Ints:

@@ -13,7 +13,7 @@ from tracesync.clocks.paths import joined_path
 from tracesync.clocks.pingpong import ENVELOPE, QUICKEST, edge_estimates, estimate_rounds, joined_edges
 from tracesync.clocks.probing import WINDOW_NS, estimate_probes
 from tracesync.errors import TracesyncError
-from tracesync.record.conversion import NS_PER_SECOND, Conversion
+from tracesync.record.conversion import NS_PER_SECOND, Conversion, in_ticks
 from tracesync.record.local_clocks import RAW, wall_jumps
 from tracesync.record.measurement import LINK, STEP, Measurement
 from tracesync.record.stamps import LOG, Exchanges, Moment, Record
@@ -56,9 +56,10 @@ def clock_evidence(
             best = [new if len(old) < min(len(new), 2) else old for old, new in zip(best, found, strict=True)]
     if PROBE in recorded and algorithm in (PROBE, None):
         best = [_with_probes(*both) for both in zip(best, _raw_offsets(record, PROBE), strict=True)]
-    conversion = Conversion(record, clock_name, ticks_per_second)
+    conversion = Conversion(record, clock_name)
     others = (conversion.evidence(clock, measured_evidence(best[clock])) for clock in range(1, len(best)))
-    return (conversion.global_evidence(), *others)
+    per_second = NS_PER_SECOND if clock_name == "tsc" else ticks_per_second
+    return tuple(in_ticks(clock, per_second) for clock in (conversion.global_evidence(), *others))
 
 
 def recorded_algorithms(record: Record) -> list[str]:
