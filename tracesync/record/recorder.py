@@ -103,6 +103,10 @@ class Recorder:
 
         return decode(str(self.folder or "memory"), ((f"rank {rank}", data) for rank, data in enumerate(files)))
 
+    def discard(self) -> None:
+        """Frees the stamps of a closed Recorder in memory, and the file descriptor that holds them."""
+        self._wrapper.tracesync_discard(self._session)
+
     def __enter__(self) -> Self:
         return self
 

@@ -76,12 +76,14 @@ static void lead_round(Session *session, Moment moment)
     Journal *journal = &session->journal;
     int algorithms = session->settings.algorithms;
     log_row(journal);
+    int slack_ns = sharpen(channel);
     if (algorithms & TREE)
         take_tree(channel, leaders, journal);
     if (algorithms & LINEAR)
         take_linear(channel, leaders, journal);
     if (algorithms & MEDIAN)
         take_barriers(channel, leaders, journal, session->readings_ns, session->settings.barriers);
+    relax(slack_ns);
     if (!channel->failed) /* readers drop the stamps of a round that lacks this mark */
         journal_put(journal, ROUND, 0, (int64_t[]){moment}, 1);
     log_row(journal);
@@ -247,4 +249,10 @@ int64_t tracesync_read(Session *session, char *bytes, int64_t room)
     int64_t size = read_back(&session->journal.file, session->settings.launch, session->leaders.clock, bytes, room);
     pthread_mutex_unlock(&session->journal.lock);
     return size;
+}
+
+void tracesync_discard(Session *session)
+{
+    if (session->ended && session->leaders.leading && in_memory(session))
+        close_file(&session->journal.file);
 }

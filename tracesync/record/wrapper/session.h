@@ -18,5 +18,8 @@ EXPORTED const char *tracesync_folder(const Session *session);
 /* Copies up to `room` bytes of this rank's file, if it leads a clock. Returns how many there are, or -1. */
 EXPORTED int64_t tracesync_read(Session *session, char *bytes, int64_t room);
 
+/* Frees a record in memory, after its end round. */
+EXPORTED void tracesync_discard(Session *session);
+
 /* The session that the preloaded wrapper started in MPI_Init, or NULL. */
 EXPORTED Session *tracesync_of_job(void);
