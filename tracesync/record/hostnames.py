@@ -1,7 +1,7 @@
 """Deciding which names in two lists mean the same host."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 _Labels = tuple[str, ...]
@@ -55,3 +55,13 @@ def first_mentions(names: Sequence[str]) -> list[int]:
     first: dict[_Labels, int] = {}
     hosts = (next(iter(forms[name])) if len(forms[name]) == 1 else name for name in labels)
     return [first.setdefault(host, index) for index, host in enumerate(hosts)]
+
+
+def short_names(names: Sequence[str]) -> tuple[str, ...]:
+    """The names of different hosts without their domains, but for those that only their domains tell apart."""
+    parts = [_labels(name) for name in names]
+    uses = Counter(labels[0] for labels in parts)
+    return tuple(
+        name.partition(".")[0] if uses[labels[0]] == 1 and "." not in labels[0] else name
+        for name, labels in zip(names, parts, strict=True)
+    )

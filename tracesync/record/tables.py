@@ -28,6 +28,10 @@ class Format(StrEnum):
     OVNI_DRIFT = "ovni drift"
     MPISYNC = "mpisync"
 
+    @property
+    def clock_name(self) -> str:
+        return "realtime" if self is Format.MPISYNC else "monotonic"
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -50,7 +54,7 @@ class Table:
 
     @property
     def clock_name(self) -> str:
-        return "realtime" if self.format is Format.MPISYNC else "monotonic"
+        return self.format.clock_name
 
 
 def read_table(path: Path) -> Table:
