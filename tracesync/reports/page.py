@@ -1,17 +1,11 @@
 """A report as one HTML page that needs no network."""
 
-import re
-from importlib.resources import files
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
-from plotly.offline import get_plotlyjs
-
 from tracesync.reports import words
 from tracesync.reports.hosts import noun_for, saw_traffic
 from tracesync.reports.plots import plots_of
 from tracesync.reports.report import Report
 from tracesync.reports.summary import changes, method
+from tracesync.reports.templating import asset, page_of, plotting_scripts
 from tracesync.reports.violations import host_pairs
 
 _PAIRS_LISTED = 10  # as tall as the map beside them
@@ -21,19 +15,10 @@ def report_html(report: Report) -> str:
     analysis = report.analysis
     pairs = host_pairs(analysis.before, analysis.members, analysis.ticks_per_second) if analysis.before else []
     number_of = {(host.name, host.clock): number for number, host in enumerate(report.hosts)}
-    environment = Environment(
-        loader=PackageLoader("tracesync.reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: words.printable(value) if type(value) is str else value,
-    )
-    environment.filters["prose"] = _prose
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment.get_template("report.html").render(
+    return page_of(
+        "tracesync.reports",
+        "report.html",
         report=report,
-        words=words,
         noun=noun_for(report.hosts),
         tiles=_tiles(report),
         facts=[("Used", method(analysis)), *changes(analysis), *(("Note", note) for note in report.notes)],
@@ -41,17 +26,8 @@ def report_html(report: Report) -> str:
         compared=any(row.disagreement_ns is not None for row in report.ranks),
         pairs=pairs[:_PAIRS_LISTED],
         plots=plots_of(report, pairs),
-        style=_asset("report.css"),
-        scripts=[_asset("table.js"), Markup(get_plotlyjs()), _asset("charts.js"), _asset("plots.js")],
+        scripts=[asset("table.js"), *plotting_scripts(), asset("plots.js")],
     )
-
-
-def _prose(text: str) -> Markup:
-    return Markup(re.sub(r"`(tracesync [^`]*)`", r"<code>\1</code>", escape(words.printable(text))))
-
-
-def _asset(name: str) -> Markup:
-    return Markup(files("tracesync.reports").joinpath("templates", name).read_text(encoding="utf-8"))
 
 
 def _tiles(report: Report) -> list[tuple[str, str, str]]:
