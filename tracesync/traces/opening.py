@@ -27,7 +27,8 @@ def open_trace(path: str | Path, *, salvage: bool = False) -> Trace:
         path.stat()
         for module in FORMATS:
             if module.recognise(path):
-                return module.describe(path, salvage)
+                trace: Trace = module.describe(path, salvage)
+                return trace
     except OSError as error:
         raise unreadable(error.filename or path, error) from None
     raise TracesyncError(f"{path}: not a trace; name an OTF2 anchor file, its folder, or an ovni trace folder")

@@ -1,5 +1,6 @@
 """Reading and editing the files that hold no events: definitions, markers and snapshots."""
 
+import struct
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -135,11 +136,11 @@ def guess_chunk_bytes(paths: Iterable[Path]) -> int:
         return CHUNK_SIZES[0]
     with Input(largest) as file:
         data = file.read(0, CHUNK_SIZES[-1] + HEADER_BYTES)
-    if data[:2] in BYTE_ORDERS:
+    if len(data) >= HEADER_BYTES and data[:2] in BYTE_ORDERS:
         # The second chunk's first number follows the first chunk's last one. Definitions have 0 and 1.
-        order = "big" if BYTE_ORDERS[data[:2]] == ">" else "little"
-        following = (int.from_bytes(data[10:HEADER_BYTES], order) + 1) % 2**64
-        found = data.find(b"\0" + data[:2] + following.to_bytes(8, order), CHUNK_SIZES[0] - 1)
+        number = struct.Struct(BYTE_ORDERS[data[:2]] + "Q")
+        following = number.pack((number.unpack_from(data, 10)[0] + 1) % 2**64)
+        found = data.find(b"\0" + data[:2] + following, CHUNK_SIZES[0] - 1)
         if found + 1 in CHUNK_SIZES:
             return found + 1
     return min(max(CHUNK_SIZES[0], 1 << len(data).bit_length()), CHUNK_SIZES[-1])

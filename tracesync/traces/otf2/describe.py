@@ -76,7 +76,7 @@ class _Reading:
         if self.anchor.stale:
             self.notes.append(f"{path} is missing or cut short: a new one was made, without the tracer's name.")
         try:
-            self.unclaimed = set(os.listdir(self.stem))
+            self.unclaimed = set(os.listdir(self.stem))  # noqa: PTH208 (a Path for each of a million files is slow)
         except FileNotFoundError:
             self.unclaimed = set()
         self._mappings: dict[MappingTable | None, MappingTable | None] = {}
@@ -145,7 +145,7 @@ def _cut_note(records: RecordFile, contents: str) -> str:
 
 def _beside(anchor: Path) -> list[str]:
     """The files of the trace that lie beside its anchor and hold no times."""
-    names = set(os.listdir(anchor.parent))
+    names = {entry.name for entry in anchor.parent.iterdir()}
     prefix = anchor.stem + "."
     # NAME.old.otf2 and NAME.old.def are another trace, and a folder NAME.fixed is most likely an output.
     others = tuple(name.removesuffix("otf2") for name in names if name.endswith(SUFFIX) and name.startswith(prefix))

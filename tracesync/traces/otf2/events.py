@@ -13,13 +13,11 @@ from tracesync.traces.files import Input, Output, damaged, unreadable
 from tracesync.traces.limits import MAX_STREAM_EVENTS
 from tracesync.traces.otf2 import rewrite_loops, scan_loops, search_loops
 from tracesync.traces.otf2.mappings import IdTable
-from tracesync.traces.otf2.records import BARE_EVENTS
+from tracesync.traces.otf2.records import BARE_EVENTS, BUFFER_FLUSH
 from tracesync.traces.trace import Advance, Correction, Extent
 
 BLOCK_ROWS = 8192
 """CALL rows handed over at once."""
-BLOCK_BYTES = 2**18
-"""Written at once."""
 START_BYTES = 2**22
 """How far into a stream its MPI_Init is looked for."""
 FAULTS = (
@@ -46,13 +44,18 @@ class Walked(NamedTuple):
 
 class EventFile:
     BARE = bytes(BARE_EVENTS.get(id_, 0) for id_ in range(256))
-    WINDOW_BYTES = 2**17
+    BRIEF = bytes(BARE_EVENTS.get(id_, 36) if id_ > BUFFER_FLUSH else 0 for id_ in range(256))
+    """As the Walk of walk.pxd wants them."""
+    window_bytes = 2**17
     """Read at once: little enough to stay in a core's cache."""
+    block_bytes = 2**19
+    """Written at once."""
 
     def __init__(self, file: Input, chunk_bytes: int, salvage: bool) -> None:
         self.path = file.path
         self.fd = file.fd
-        self.size_bytes = file.size_bytes
+        # libotf2 puts the byte behind its end mark past the chunk, if the mark filled that.
+        self.size_bytes = file.size_bytes - (file.size_bytes > 1 and file.size_bytes % chunk_bytes == 1)
         self.chunk_bytes = chunk_bytes
         self.salvage = salvage
         self.start_byte = 0
@@ -89,7 +92,7 @@ class EventFile:
             self,
             correction,
             output.fd,
-            np.empty(BLOCK_BYTES + rewrite_loops.SPILL_BYTES, np.uint8),
+            np.empty(self.block_bytes + rewrite_loops.SPILL_BYTES, np.uint8),
             advance,
         )
         if errno:
@@ -117,5 +120,6 @@ class EventFile:
             )
         if walked.fallen:
             notes.append(f"{self.path}: {walked.fallen:,} timestamps lay before an earlier one, and were raised to it.")
-        span = (first_ticks, last_ticks) if walked.events else (None, None)
-        return Extent(walked.events, *span, " ".join(notes))
+        if not walked.events:
+            return Extent(0, None, None, " ".join(notes))
+        return Extent(walked.events, first_ticks, last_ticks, " ".join(notes))

@@ -16,7 +16,9 @@ from cython.cimports.tracesync.traces.otf2.values import (
     TIMESTAMP,
     TIMESTAMP_BYTES,
     Fields,
+    fields_in,
     frame,
+    malformed,
     take_byte,
     take_compressed,
     take_fixed,
@@ -54,9 +56,9 @@ def decode(
             break
         layout = layouts.get(at[0])
         if layout is not None:
-            fields = Fields(first, stop, end, big, False)
+            fields = fields_in(first, stop, end, big)
             values = take_all(cython.address(fields), layout, column, among)
-            if fields.bad:
+            if malformed(cython.address(fields)):
                 raise MalformedError(at - base)
             if values is not None:
                 found.append((at[0], at - base, first - base, stop - base, values))
@@ -68,9 +70,9 @@ def decode(
 def numbers(data: bytes, big: cython.bint, count: int) -> Any:
     """That many compressed integers, or None if `data` does not hold them."""
     base: cython.pointer[cython.const[uint8_t]] = data
-    fields: Fields = Fields(base, base + len(data), base + len(data), big, False)
+    fields: Fields = fields_in(base, base + len(data), base + len(data), big)
     values = take_list(cython.address(fields), min(count, len(data) + 1))
-    return None if fields.bad else values
+    return None if malformed(cython.address(fields)) else values
 
 
 @cython.cfunc
@@ -83,7 +85,7 @@ def take_all(fields: cython.pointer[Fields], layout: bytes, column: cython.int, 
             optional = True
             continue
         values.append(None if optional and fields.at == fields.stop else take(fields, letter))
-        if fields.bad or (among is not None and len(values) == column + 1 and values[column] not in among):
+        if malformed(fields) or (among is not None and len(values) == column + 1 and values[column] not in among):
             return None
     return values
 
@@ -122,7 +124,7 @@ def take(fields: cython.pointer[Fields], letter: cython.char) -> Any:
 
 @cython.cfunc
 def take_list(fields: cython.pointer[Fields], count: uint64_t) -> Any:
-    if count > cython.cast(uint64_t, fields.stop - fields.at):  # Each takes a byte at least.
+    if malformed(fields) or count > cython.cast(uint64_t, fields.stop - fields.at):  # Each takes a byte at least.
         fields.bad = True
         return None
     values = np.empty(count, np.uint64)

@@ -28,6 +28,7 @@ class Local(IntEnum):
 
 MARKER = 6
 TIMESTAMP = 5
+BUFFER_FLUSH = 10
 
 # A layout has a letter for each field, up to the last that is needed:
 #   b one byte    Q eight bytes    d a double    z a string    * the remaining bytes

@@ -37,6 +37,7 @@ from cython.cimports.tracesync.traces.otf2.walk import (
     Step,
     Walk,
     brief_event,
+    is_visit,
     may_hurry,
     next_event,
     no_event,
@@ -44,7 +45,7 @@ from cython.cimports.tracesync.traces.otf2.walk import (
     walk_on,
 )
 from cython.cimports.tracesync.traces.retime import Retimer, retime, retime_anywhere, retimer_of
-from cython.cimports.tracesync.traces.syscalls import write_all
+from cython.cimports.tracesync.traces.syscalls import reserve, write_all
 
 SPILL_BYTES = 64
 """The room behind a block, so that a header, a timestamp or a short event can be put without asking."""
@@ -98,6 +99,8 @@ def copy_events(walk: cython.pointer[Walk], retimer: cython.pointer[Retimer], wr
     event: Event = no_event()
     step: Step
     pause_byte: int64_t = walk.base + STRIDE_BYTES
+    if walk.size > STRIDE_BYTES:
+        reserve(writer.fd, writer.base, min(2 * STRIDE_BYTES, walk.size - walk.base))
     while True:
         if may_hurry(walk) and not writer.big:
             copy_brief_events(walk, retimer, writer)
@@ -130,12 +133,18 @@ def copy_brief_events(
     position: int64_t = walk.position
     length: cython.int
     while likely(end - at >= BRIEF_BYTES):
-        length = brief_event(at, stored)
-        if not length:
-            break
+        if likely(is_visit(at, 1, stored)):
+            length = 12
+        elif is_visit(at, 2, stored):
+            length = 13
+        else:
+            length = brief_event(at, walk.brief, stored)
+            if unlikely(not length):
+                break
+            memcpy(to + 16, at + 16, BRIEF_BYTES - 16)
         stored = cython.cast(int64_t, load(at + 1, False))
         written = max(written, retime(retimer, stored, position))
-        memcpy(to, at, BRIEF_BYTES)
+        memcpy(to, at, 16)
         store(to + 1, written, False)
         position += 1
         at += length

@@ -8,7 +8,14 @@ import cython
 from cython.cimports.libc.stdint import UINT32_MAX, UINT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.tracesync.causality.calls import Call
 from cython.cimports.tracesync.traces.otf2.ids import IdTable, id_table, look_up
-from cython.cimports.tracesync.traces.otf2.values import Fields, take_byte, take_compressed, unlikely
+from cython.cimports.tracesync.traces.otf2.values import (
+    Fields,
+    fields_in,
+    malformed,
+    take_byte,
+    take_compressed,
+    unlikely,
+)
 from cython.cimports.tracesync.traces.otf2.walk import (
     BAD_RECORD,
     DONE,
@@ -17,11 +24,10 @@ from cython.cimports.tracesync.traces.otf2.walk import (
     Step,
     Walk,
     byte_of,
-    next_event,
+    next_wanted,
     no_event,
     note_fault,
     outcome,
-    skip_brief_events,
     walk_on,
 )
 
@@ -68,20 +74,18 @@ def scan(
 @cython.nogil
 @cython.exceptval(check=False)
 def gather(
-    shared: cython.pointer[Walk],
+    walk: cython.pointer[Walk],
     table: cython.pointer[IdTable],
     calls: cython.pointer[Call],
     filled: cython.pointer[cython.Py_ssize_t],
     room: cython.Py_ssize_t,
 ) -> Step:
-    walk: cython.pointer[Walk] = shared
     event: Event = no_event()
     step: Step = EVENT
     call: cython.pointer[Call] = calls + filled[0]
     pause_byte: int64_t = walk.base + STRIDE_BYTES
     while call < calls + room:
-        skip_brief_events(walk)
-        step = next_event(walk, cython.address(event))
+        step = next_wanted(walk, cython.address(event), KINDS)
         if unlikely(step != EVENT):
             if step == DONE or walk.base > pause_byte:
                 break
@@ -101,28 +105,27 @@ def gather(
 def read_call(
     walk: cython.pointer[Walk], event: cython.pointer[Event], table: cython.pointer[IdTable], call: cython.pointer[Call]
 ) -> cython.bint:
-    record: Fields = Fields(event.fields, event.stop, walk.end, walk.big, False)
+    record: Fields = fields_in(event.fields, event.stop, walk.end, walk.big)
     fields: cython.pointer[Fields] = cython.address(record)
     parts: cython.int = PARTS[event.id]
-    row: Call = Call(walk.ticks, 0, 0, cython.cast(uint32_t, walk.position - 1), 0, 0, 0, KINDS[event.id], 0, 0, 0)
+    call[0] = Call(walk.ticks, 0, 0, cython.cast(uint32_t, walk.position - 1), 0, 0, 0, KINDS[event.id], 0, 0, 0)
     comm: uint64_t
     if parts & ENVELOPE:
-        row.peer = cython.cast(uint32_t, take_compressed(fields, 4))
+        call.peer = cython.cast(uint32_t, take_compressed(fields, 4))
         comm = take_compressed(fields, 4)
-        row.comm = cython.cast(uint32_t, look_up(table, comm, UINT32_MAX))
-        row.tag = cython.cast(uint32_t, take_compressed(fields, 4))
+        call.comm = cython.cast(uint32_t, look_up(table, comm, UINT32_MAX))
+        call.tag = cython.cast(uint32_t, take_compressed(fields, 4))
     elif parts & COLLECTIVE:
-        row.op = take_byte(fields)
+        call.op = take_byte(fields)
         comm = take_compressed(fields, 4)
-        row.comm = cython.cast(uint32_t, look_up(table, comm, UINT32_MAX))
-        row.peer = cython.cast(uint32_t, take_compressed(fields, 4))
-        row.sent = take_compressed(fields, 8) != 0
-        row.received = take_compressed(fields, 8) != 0
+        call.comm = cython.cast(uint32_t, look_up(table, comm, UINT32_MAX))
+        call.peer = cython.cast(uint32_t, take_compressed(fields, 4))
+        call.sent = take_compressed(fields, 8) != 0
+        call.received = take_compressed(fields, 8) != 0
     if parts & MESSAGE:
-        row.message = take_compressed(fields, 8)
+        call.message = take_compressed(fields, 8)
     if parts & LENGTH:
         take_compressed(fields, 8)
     if parts & REQUEST:
-        row.request = take_compressed(fields, 8)
-    call[0] = row
-    return not record.bad
+        call.request = take_compressed(fields, 8)
+    return not malformed(fields)

@@ -6,7 +6,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
 from cython.cimports.tracesync.traces.otf2.ids import IdTable, id_table, look_up
-from cython.cimports.tracesync.traces.otf2.values import ENTER, LEAVE, Fields, take_compressed
+from cython.cimports.tracesync.traces.otf2.values import ENTER, LEAVE, Fields, fields_in, take_compressed
 from cython.cimports.tracesync.traces.otf2.walk import (
     DONE,
     EVENT,
@@ -14,9 +14,9 @@ from cython.cimports.tracesync.traces.otf2.walk import (
     Step,
     Walk,
     next_event,
+    next_wanted,
     no_event,
     outcome,
-    skip_brief_events,
     walk_on,
 )
 
@@ -33,9 +33,10 @@ def first_ticks(source: Any) -> int | None:
 def walk_to_end(source: Any) -> tuple[int, ...]:
     walk: Walk = walk_on(source)
     event: Event = no_event()
+    nothing: uint8_t[256] = [0] * 256
     with cython.nogil:
-        while next_event(cython.address(walk), cython.address(event)) != DONE:
-            skip_brief_events(cython.address(walk))
+        while next_wanted(cython.address(walk), cython.address(event), nothing) != DONE:
+            pass
     return outcome(cython.address(walk))
 
 
@@ -54,7 +55,7 @@ def first_visit(source: Any, regions: Any, within_bytes: int64_t) -> tuple[int, 
         step = next_event(cython.address(walk), cython.address(event))
         if step != EVENT or (event.id != ENTER and event.id != LEAVE):
             continue
-        fields = Fields(event.fields, event.stop, walk.end, walk.big, False)
+        fields = fields_in(event.fields, event.stop, walk.end, walk.big)
         region = take_compressed(cython.address(fields), 4)
         if depth and region == visited:
             depth += 1 if event.id == ENTER else -1

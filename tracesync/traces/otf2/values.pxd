@@ -35,7 +35,7 @@ cdef enum:
 cdef struct Fields:
     const uint8_t* at
     const uint8_t* stop  # The record's end.
-    const uint8_t* readable  # The buffer's end.
+    const uint8_t* quick_end  # Before it, an integer can be loaded in one piece without leaving the buffer.
     bint big
     bint bad
 
@@ -73,6 +73,17 @@ cdef inline const uint8_t* frame(const uint8_t* at, const uint8_t* end, bint big
     return at + length
 
 
+cdef inline Fields fields_in(const uint8_t* at, const uint8_t* stop, const uint8_t* buffer_end, bint big) noexcept nogil:
+    cdef Fields fields = Fields(at, stop, stop, big, False)
+    if unlikely(big or buffer_end - stop < 8):
+        fields.quick_end = at
+    return fields
+
+
+cdef inline bint malformed(Fields* fields) noexcept nogil:
+    return fields.bad or fields.at > fields.stop
+
+
 cdef inline uint8_t take_byte(Fields* fields) noexcept nogil:
     if unlikely(fields.at >= fields.stop):
         fields.bad = True
@@ -89,17 +100,29 @@ cdef inline uint64_t take_fixed(Fields* fields) noexcept nogil:
     return load(fields.at - 8, fields.big)
 
 
-cdef inline uint64_t take_compressed(Fields* fields, int width) noexcept nogil:
+cdef inline uint64_t take_bytewise(Fields* fields, int width) noexcept nogil:
     cdef int count = take_byte(fields), i
     cdef uint64_t value = 0
-    if unlikely(count > width or count > fields.stop - fields.at):
+    if count > width or count > fields.stop - fields.at:
         fields.bad |= count != LONG_OR_UNDEFINED
         return UINT64_MAX >> (64 - 8 * width)
-    if likely(not fields.big and fields.readable - fields.at >= 8):
-        # Two shifts, as one by 64 bits is undefined.
-        value = load(fields.at, False) & ~(UINT64_MAX << (4 * count) << (4 * count))
-    else:
-        for i in range(count):
-            value = value << 8 | fields.at[i if fields.big else count - 1 - i]
+    for i in range(count):
+        value = value << 8 | fields.at[i if fields.big else count - 1 - i]
     fields.at += count
+    return value
+
+
+cdef inline uint64_t take_compressed(Fields* fields, int width) noexcept nogil:
+    cdef const uint8_t* at = fields.at
+    cdef uint64_t count, value
+    cdef Fields copy
+    if likely(at < fields.quick_end):
+        count = at[0]
+        if likely(count <= <uint64_t>min(width, 7)):
+            fields.at = at + 1 + count  # Perhaps past the record's end, which `malformed` notices.
+            return load(at + 1, False) & ((<uint64_t>1 << 8 * count) - 1)
+    copy = fields[0]  # The caller's fields can stay in registers if their address is not passed on.
+    value = take_bytewise(&copy, width)
+    fields.at = copy.at
+    fields.bad = copy.bad
     return value

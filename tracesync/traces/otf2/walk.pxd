@@ -25,7 +25,7 @@ cdef enum Fault:  # events.FAULTS words them.
 
 
 cdef enum:
-    BRIEF_BYTES = 16  # A timestamp with an Enter or a Leave is shorter than this.
+    BRIEF_BYTES = 48  # More than a timestamp and the longest record that events.EventFile.BRIEF admits.
 
 
 cdef struct Walk:
@@ -35,6 +35,7 @@ cdef struct Walk:
     int64_t window_bytes
     bint salvage
     const uint8_t* bare  # By id: records.BARE_EVENTS, or 0.
+    const uint8_t* brief  # By id: the most that a record's second byte may be for `brief_event`, or 0.
     uint8_t* buffer  # Has room for a chunk.
     int64_t base  # Where in the file the buffer's contents begin.
     const uint8_t* at
@@ -68,11 +69,11 @@ cdef inline Event no_event() noexcept nogil:
 cdef inline Walk walk_on(object source):
     # `source` is an events.EventFile, which owns the memory.
     cdef uint8_t[::1] buffer = source.buffer
-    cdef bytes bare = source.BARE
+    cdef bytes bare = source.BARE, brief = source.BRIEF
     cdef int64_t start = source.start_byte
     return Walk(
-        source.fd, source.size_bytes, source.chunk_bytes, source.WINDOW_BYTES, source.salvage, bare, &buffer[0], start,
-        &buffer[0], &buffer[0], start, False, False, 0, 0, -1, -1, 0, SOUND, 0, 0, 0,
+        source.fd, source.size_bytes, source.chunk_bytes, source.window_bytes, source.salvage, bare, brief, &buffer[0],
+        start, &buffer[0], &buffer[0], start, False, False, 0, 0, -1, -1, 0, SOUND, 0, 0, 0,
     )
 
 
@@ -210,36 +211,56 @@ cdef inline Step next_event(Walk* walk, Event* event) noexcept nogil:
 
 
 cdef inline bint may_hurry(Walk* walk) noexcept nogil:
-    # Whether `brief_event` may be used.
+    # Whether `is_visit` and `brief_event` may be used.
     return not walk.big and walk.position > 0
 
 
-cdef inline int brief_event(const uint8_t* at, int64_t last_ticks) noexcept nogil:
-    # The length of a timestamp with an Enter or a Leave, which is most of a trace; 0 for all else. It reads BRIEF_BYTES.
-    # The common lengths are branches, which run ahead, while a computed length waits for its load.
-    if unlikely((at[9] | 1) != LEAVE or at[0] != TIMESTAMP or <int64_t>load(at + 1, False) < last_ticks):
+cdef inline bint stamped_since(const uint8_t* at, int64_t last_ticks) noexcept nogil:
+    return at[0] == TIMESTAMP and <int64_t>load(at + 1, False) >= last_ticks
+
+
+cdef inline bint is_visit(const uint8_t* at, int region_bytes, int64_t last_ticks) noexcept nogil:
+    # A timestamp and an Enter or a Leave. Asking for each common length in turn lets the processor run ahead, while
+    # a computed length has to wait for its load.
+    return (at[9] | at[10] << 8 | 1) == (LEAVE | region_bytes << 8) and stamped_since(at, last_ticks)
+
+
+cdef inline int brief_event(const uint8_t* at, const uint8_t* brief, int64_t last_ticks) noexcept nogil:
+    # The length of a timestamp and a short record, which is nearly all of a trace; 0 for anything else. BRIEF_BYTES
+    # must be left. The second byte of a record counts the bytes behind it, whether it is a length or not.
+    cdef int most = brief[at[9]]
+    if unlikely(not most or at[10] > most or not stamped_since(at, last_ticks)):
         return 0
-    if likely(at[10] == 1):
-        return 12
-    if likely(at[10] == 2):
-        return 13
-    return 11 + at[10] if at[10] <= 4 else 0
+    return 11 + at[10]
 
 
-cdef inline void skip_brief_events(Walk* walk) noexcept nogil:
+cdef inline Step next_wanted(Walk* walk, Event* event, const uint8_t* wanted) noexcept nogil:
+    # As `next_event`, but it may pass over Enter, Leave, and any event whose id is not wanted.
     cdef const uint8_t* at = walk.at
-    cdef const uint8_t* end = walk.end
+    cdef const uint8_t* last
     cdef int64_t ticks = walk.ticks, position = walk.position
     cdef int length
-    if not may_hurry(walk):
-        return
-    while likely(end - at >= BRIEF_BYTES):
-        length = brief_event(at, ticks)
-        if not length:
-            break
-        ticks = <int64_t>load(at + 1, False)
-        position += 1
-        at += length
-    walk.at = at
-    walk.ticks = ticks
-    walk.position = position
+    cdef bint found = False
+    if likely(may_hurry(walk) and walk.end - at >= BRIEF_BYTES):
+        last = walk.end - BRIEF_BYTES
+        while likely(at <= last):
+            if likely(is_visit(at, 1, ticks)):
+                length = 12
+            elif is_visit(at, 2, ticks):
+                length = 13
+            else:
+                length = brief_event(at, walk.brief, ticks)
+                if unlikely(not length):
+                    break
+                found = wanted[at[9]]
+                if found:
+                    event[0] = Event(at + 9, at + 11 - (walk.bare[at[9]] != 0), at + length, at[9], True)
+            ticks = <int64_t>load(at + 1, False)
+            position += 1
+            at += length
+            if found:
+                break
+        walk.at = at
+        walk.ticks = ticks
+        walk.position = position
+    return EVENT if likely(found) else next_event(walk, event)
