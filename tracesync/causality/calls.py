@@ -50,6 +50,43 @@ class Op(IntEnum):
     REDUCE_SCATTER_BLOCK = 16
 
 
+class Who(IntEnum):
+    """Some of the callers of a collective. Tracers differ in whose bytes they count, so MOVING takes either count."""
+
+    ALWAYS = 0
+    MOVING = 1
+    SENDING = 2
+    RECEIVING = 3
+    ROOT = 4
+
+
+class Which(IntEnum):
+    ALL = 0
+    LOWER = 1  # those of lower rank
+    SOME = 2  # a trace has only totals, which do not tell who sent to whom
+
+
+ROLES = {
+    Op.BARRIER: (Who.ALWAYS, Who.ALWAYS, Which.ALL),
+    Op.BCAST: (Who.ROOT, Who.MOVING, Which.ALL),
+    Op.GATHER: (Who.MOVING, Who.ROOT, Which.ALL),
+    Op.GATHERV: (Who.SENDING, Who.ROOT, Which.ALL),
+    Op.SCATTER: (Who.ROOT, Who.MOVING, Which.ALL),
+    Op.SCATTERV: (Who.ROOT, Who.RECEIVING, Which.ALL),
+    Op.ALLGATHER: (Who.MOVING, Who.MOVING, Which.ALL),
+    Op.ALLGATHERV: (Who.SENDING, Who.RECEIVING, Which.ALL),
+    Op.ALLTOALL: (Who.MOVING, Who.MOVING, Which.ALL),
+    Op.ALLTOALLV: (Who.SENDING, Who.RECEIVING, Which.SOME),
+    Op.ALLTOALLW: (Who.SENDING, Who.RECEIVING, Which.SOME),
+    Op.ALLREDUCE: (Who.MOVING, Who.MOVING, Which.ALL),
+    Op.REDUCE: (Who.MOVING, Who.ROOT, Which.ALL),
+    Op.REDUCE_SCATTER: (Who.SENDING, Who.RECEIVING, Which.ALL),
+    Op.SCAN: (Who.MOVING, Who.MOVING, Which.LOWER),
+    Op.EXSCAN: (Who.MOVING, Who.MOVING, Which.LOWER),
+    Op.REDUCE_SCATTER_BLOCK: (Who.MOVING, Who.MOVING, Which.ALL),
+}
+"""For each collective: who gives, who needs, and which of the givers must have entered before such a rank leaves."""
+
 ROOT_SELF = 2**32 - 2
 """MPI_ROOT on an inter-communicator."""
 ROOT_THIS_GROUP = 2**32 - 3

@@ -1,5 +1,6 @@
 """The piecewise-linear map from one clock to another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tracesync.clocks.arrays import Ints
-from tracesync.clocks.map_loops import map_times
+from tracesync.clocks.map_loops import map_each, map_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +57,34 @@ class ClockMap:
         knots = np.concatenate([self.local_ticks, self.inverse()(other.local_ticks)])
         local = np.append(knots[(knots > first_ticks) & (knots < last_ticks)], [first_ticks, last_ticks])
         return ClockMap.through(local, other(self(local)) - local)
+
+
+@dataclass(frozen=True, eq=False)
+class MapTable:
+    """Many ClockMaps in flat arrays: map i has the knots from starts[i] to starts[i + 1]."""
+
+    starts: Ints
+    local_ticks: Ints
+    offset_ticks: Ints
+
+    @classmethod
+    def of(cls, maps: Sequence[ClockMap]) -> Self:
+        starts = np.cumsum([0, *(len(each.local_ticks) for each in maps)])
+        local, offset = zip(*((each.local_ticks, each.offset_ticks) for each in maps), strict=True)
+        return cls(starts, np.concatenate(local), np.concatenate(offset))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, index: int) -> ClockMap:
+        knots = slice(self.starts[index], self.starts[index + 1])
+        return ClockMap(self.local_ticks[knots], self.offset_ticks[knots])
+
+    def __call__(self, which: Ints, local_ticks: Ints) -> Ints:
+        """Each time through the map that `which` names for it."""
+        mapped = np.empty(len(which), np.int64)
+        map_each(self.starts, self.local_ticks, self.offset_ticks, which, local_ticks, mapped)
+        return mapped
+
+    def inverse(self) -> "MapTable":
+        return MapTable(self.starts, self.local_ticks + self.offset_ticks, -self.offset_ticks)

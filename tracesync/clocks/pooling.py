@@ -31,10 +31,10 @@ def pool_offsets(series: Sequence[Sequence[Offsets]], ticks_per_second: int) -> 
     pooled = [ClockEvidence()] * len(series)
     for shape, (local, offset, stated, scatter) in pools.items():
         sigma = np.fmax(np.where(np.isnan(stated), usual, stated), scatter)
-        undecided = (scatter > WILD_SIGMAS * usual).any(axis=1)
+        undecided = (scatter.max(axis=1) > WILD_SIGMAS * usual).tolist()
         for row, (clock, whole) in enumerate(by_shape[shape]):
             # Of two that disagree, a median cannot tell which is wild. Messages can, so the fit gets them all.
-            others = _joined(whole, usual) if undecided[row] else Offsets()
+            others = Offsets.merged(whole) if undecided[row] else Offsets()
             pooled[clock] = ClockEvidence(Offsets(local[row], offset[row], sigma[row]), other_offsets=others)
     return pooled
 
@@ -55,10 +55,3 @@ def _pool(clocks: Sequence[Sequence[Offsets]]) -> tuple[Ints, Ints, Floats, Floa
     middle = np.median(values, axis=1)
     scatter = 1.4826 * np.median(np.abs(values - middle[:, None]), axis=1)  # the MAD, as a standard deviation
     return local[:, 0], offset[:, 0] + np.rint(middle).astype(np.int64), stated, scatter
-
-
-def _joined(series: Sequence[Offsets], sigma_ticks: float) -> Offsets:
-    local = np.concatenate([offsets.local_ticks for offsets in series])
-    order = np.argsort(local, kind="stable")
-    offset = np.concatenate([offsets.offset_ticks for offsets in series])
-    return Offsets(local[order], offset[order], np.full(len(order), sigma_ticks))

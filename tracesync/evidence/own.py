@@ -25,9 +25,38 @@ def own_evidence(trace: Trace, split_hosts: frozenset[str] = frozenset()) -> Evi
         if len(stream.offsets):  # the threads of a process repeat one measurement
             series[clock].setdefault(stream.process, stream.offsets)
     clocks = pool_offsets([list(of_clock.values()) for of_clock in series], trace.ticks_per_second)
-    reference = series[0].get(0, Offsets())
-    if reference.offset_ticks.any():
-        back = ClockMap.through(reference.local_ticks, reference.offset_ticks).inverse()
+    return _against_first(clocks, series[0].get(0, Offsets()), clock_of_stream)
+
+
+def evidence_as_read(trace: Trace) -> Evidence:
+    """One clock for each distinct series of offsets, as the trace's readers apply them.
+
+    A stream without any follows its process's main thread, or else its host.
+    """
+    shared = _assign_clocks(trace, frozenset())
+    by_process = sorted(range(len(trace.streams)), key=lambda index: trace.streams[index].process)
+    fallback: dict[Hashable, Offsets] = {}
+    for index in by_process:
+        if len(offsets := trace.streams[index].offsets):
+            fallback.setdefault((shared[index], trace.streams[index].process), offsets)
+            fallback.setdefault(shared[index], offsets)
+    known: dict[Hashable, tuple[int, Offsets]] = {}
+    clock_of_stream = [0] * len(shared)
+    for index in by_process:
+        stream = trace.streams[index]
+        offsets = (
+            stream.offsets or fallback.get((shared[index], stream.process)) or fallback.get(shared[index], Offsets())
+        )
+        key = shared[index], offsets.local_ticks.tobytes(), offsets.offset_ticks.tobytes()
+        clock_of_stream[index] = known.setdefault(key, (len(known), offsets))[0]
+    clocks = [ClockEvidence(offsets) for _, offsets in known.values()]
+    return _against_first(clocks, clocks[0].offsets, clock_of_stream)
+
+
+def _against_first(clocks: list[ClockEvidence], first: Offsets, clock_of_stream: list[int]) -> Evidence:
+    """A tracer's master need not be the first process, whose clock is our global one."""
+    if first.offset_ticks.any():
+        back = ClockMap.through(first.local_ticks, first.offset_ticks).inverse()
         clocks = [
             replace(clock, offsets=rebased(clock.offsets, back), other_offsets=rebased(clock.other_offsets, back))
             for clock in clocks

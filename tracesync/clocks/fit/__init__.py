@@ -1,0 +1,1 @@
+"""The drift fit: one estimate of all clocks from offsets, messages and collectives together."""

@@ -1,0 +1,125 @@
+"""The plan of a fix: what was found, and how each stream's times change."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from tracesync.causality.repair import repair
+from tracesync.clocks.arrays import Rows
+from tracesync.errors import NoEvidenceError
+from tracesync.results.analysis import Analysis, Member, Repair
+from tracesync.traces.trace import Correction, Trace
+from tracesync.work.team import Team
+from tracesync.work.timeline import Choices, Estimate, estimate
+from tracesync.work.traffic import Traffic
+from tracesync.work.worker import Worker
+
+NAMED_CLOCKS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    trace: Trace
+    analysis: Analysis
+    clock_of_stream: list[int]
+    pushes_of_stream: dict[int, Rows]
+
+    def corrections(self) -> list[Correction]:
+        """One for each stream. Refuses if some clock is unknown."""
+        models = [model for model in self.analysis.clocks if model]
+        if len(models) < len(self.analysis.clocks):
+            raise NoEvidenceError(self._no_evidence())
+        plain = [Correction(model.clock_map) for model in models]
+        return [
+            replace(plain[clock], pushes=self.pushes_of_stream[stream])
+            if stream in self.pushes_of_stream
+            else plain[clock]
+            for stream, clock in enumerate(self.clock_of_stream)
+        ]
+
+    def _no_evidence(self) -> str:
+        analysis, members = self.analysis, self.analysis.members
+        unknown = {
+            clock: members[stream.process]
+            for clock, stream in reversed(list(zip(self.clock_of_stream, self.trace.streams, strict=True)))
+            if analysis.clocks[clock] is None
+        }
+        names = list(dict.fromkeys(_name(unknown[clock]) for clock in sorted(unknown)))
+        listed = ", ".join(names[:NAMED_CLOCKS]) + f" and {len(names) - NAMED_CLOCKS} more" * (
+            len(names) > NAMED_CLOCKS
+        )
+        remedy = (
+            "record the job with `tracesync run`, or give --record RECORD or --offsets FILE (from `tracesync sync`)"
+        )
+        if analysis.model != "auto" and self.trace.communicators:
+            remedy = f"use --model auto, which learns from messages, or {remedy}"
+        cause = f"no evidence relates the clock of {listed} to that of {_name(members[0])}"
+        return " ".join([f"{self.trace.path}: {cause}; {remedy}.", *analysis.notes])
+
+
+def plan_fix(trace: Trace, team: Team, choices: Choices) -> Plan:
+    team.share_out(trace)
+    traffic = Traffic.of(trace, team) if choices.model == "auto" and trace.communicators else None
+    found = estimate(trace, traffic, choices)
+    hosts = found.evidence.hosts or [process.host for process in trace.processes]
+    members = zip(trace.processes, hosts, found.clock_of_process.tolist(), strict=True)
+    shift_ticks = _shift_ticks(trace, found)
+    analysis = Analysis(
+        source=str(trace.path),
+        model=choices.model,
+        ticks_per_second=trace.ticks_per_second,
+        members=tuple(Member(process.name, process.rank, host, clock) for process, host, clock in members),
+        clocks=tuple(
+            replace(model, clock_map=model.clock_map.shifted(shift_ticks)) if model and shift_ticks else model
+            for model in found.models
+        ),
+        sources=found.evidence.sources,
+        notes=found.evidence.notes,
+        shift_ticks=shift_ticks,
+        measurement=found.evidence.measurement,
+        before=traffic.count_as_read(trace) if traffic else None,
+        contradictions=found.contradictions,
+    )
+    pushes: dict[int, Rows] = {}
+    if traffic and found.census:
+        threaded = np.bincount([stream.process for stream in trace.streams]) > 1
+        repaired = repair(found.census, partial(traffic.endangered, found.maps(), found.clock_of_process), threaded)
+        shifts = [rows["to_ticks"] - rows["from_ticks"] for rows in repaired.pushes.values()]
+        largest = max((int(each.max()) for each in shifts), default=0)
+        summary = Repair(sum(map(len, shifts)), largest, repaired.census.violations)
+        analysis = replace(analysis, after=repaired.census, repair=summary)
+        pushes = _pushes_of_streams(trace, traffic, repaired.pushes, shift_ticks)
+    team.each(Worker.forget_messages)
+    return Plan(trace, analysis, found.evidence.clock_of_stream.tolist(), pushes)
+
+
+def _shift_ticks(trace: Trace, found: Estimate) -> int:
+    """Trace formats have no negative times."""
+    starts = [
+        (clock, stream.first_ticks)
+        for clock, stream in zip(found.evidence.clock_of_stream.tolist(), trace.streams, strict=True)
+        if stream.first_ticks is not None
+    ]
+    clocks, ticks = np.array(starts, np.int64).reshape(-1, 2).T
+    return -int(found.maps()(clocks, ticks).min(initial=0))
+
+
+def _pushes_of_streams(
+    trace: Trace, traffic: Traffic, of_process: dict[int, Rows], shift_ticks: int
+) -> dict[int, Rows]:
+    """A process's positions count through its streams from the last to the first."""
+    of_stream: dict[int, Rows] = {}
+    counted = dict.fromkeys(of_process, 0)
+    for index in reversed(range(len(trace.streams))):
+        if (process := trace.streams[index].process) in of_process:
+            rows = of_stream[index] = of_process[process].copy()
+            rows["position"] = np.maximum(rows["position"] - counted[process], 0)
+            rows["from_ticks"] += shift_ticks
+            rows["to_ticks"] += shift_ticks
+            counted[process] += traffic.extents[index].events
+    return of_stream
+
+
+def _name(member: Member) -> str:
+    return member.host or (member.name if member.rank is None else f"rank {member.rank}")

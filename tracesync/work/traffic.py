@@ -1,0 +1,61 @@
+"""The matched messages and collectives of a trace, as the root sees them. They stay with the workers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tracesync.causality.census import Census
+from tracesync.causality.merging import merge_bounds, merge_censuses
+from tracesync.causality.routing import agree_on_collectives
+from tracesync.clocks.arrays import Ints, Rows
+from tracesync.clocks.maps import ClockMap, MapTable
+from tracesync.traces.trace import Extent, Trace
+from tracesync.work.team import Team
+from tracesync.work.worker import Worker
+
+
+@dataclass(frozen=True, eq=False)
+class Traffic:
+    team: Team
+    extents: list[Extent]
+    """What the scan saw of each stream."""
+    unmatched: int
+    unmatched_collectives: int
+
+    @classmethod
+    def of(cls, trace: Trace, team: Team) -> "Traffic":
+        """Scan and match a trace that the team has shared out."""
+        extents, calls, unknown = zip(*team.each(Worker.scan), strict=True)
+        cut = np.zeros(len(trace.processes), bool)
+        cut[[stream.process for stream in trace.streams if stream.cut]] = True
+        agreed, surplus = agree_on_collectives(np.concatenate(calls), len(trace.communicators), cut)
+        unmatched, disputed = zip(*team.each(Worker.match, agreed, cut), strict=True)
+        by_stream = {stream: extent for part in extents for stream, extent in part.items()}
+        in_order = [by_stream[stream] for stream in range(len(trace.streams))]
+        return cls(team, in_order, sum(unmatched) + sum(unknown), surplus + sum(disputed))
+
+    def count(self, maps: MapTable, map_of_process: Ints, across: bool = False) -> Census:
+        """With `across`, messages between processes of one map are left out."""
+        parts = self.team.each(Worker.count, maps, map_of_process, across)
+        census = merge_censuses([census for part in parts for census in part])
+        return replace(census, unmatched=self.unmatched, unmatched_collectives=self.unmatched_collectives)
+
+    def count_as_read(self, trace: Trace) -> Census:
+        """As the trace's own readers show it. They apply a stream's offsets if it has at least two."""
+        offsets = [trace.streams[stream].offsets for stream in main_streams(trace)]
+        maps = [ClockMap.through(o.local_ticks, o.offset_ticks) if len(o) > 1 else ClockMap.constant() for o in offsets]
+        return self.count(MapTable.of(maps or [ClockMap.constant()]), np.arange(len(maps)))
+
+    def tightest(self, map_of_process: Ints, maps: MapTable, edges: Ints) -> Rows:
+        parts = self.team.each(Worker.tightest, maps, map_of_process, edges)
+        return merge_bounds([bounds for part in parts for bounds in part])
+
+    def endangered(self, maps: MapTable, map_of_process: Ints, starts: Ints, ends: Ints) -> Rows:
+        parts = self.team.each(Worker.endangered, maps, map_of_process, starts, ends)
+        return np.concatenate([rows for part in parts for rows in part])
+
+
+def main_streams(trace: Trace) -> list[int]:
+    """The first stream of each process."""
+    firsts: list[int] = np.unique([stream.process for stream in trace.streams], return_index=True)[1].tolist()
+    return firsts
