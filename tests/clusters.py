@@ -110,9 +110,7 @@ class Job:
 
     def _probes(self):
         ticks_ns = (self.start_s + np.arange(self.probe_s, self.seconds, self.probe_s)) * SECOND
-        return self._exchanges(
-            lambda child: (child - 1) // 3, lambda child: (ticks_ns[:, None] + np.arange(4) * 1e5).ravel()
-        )
+        return self._exchanges(lambda child: (child - 1) // 3, lambda child: ticks_ns + child * 1e5)
 
     def _exchanges(self, parent_of, sent_at):
         edges, stamps = [], [np.empty((0, 4), np.int64)]

@@ -131,7 +131,7 @@ def test_probes_follow_wander_down_the_tree_to_the_last_moment(killed):
 def test_a_congested_spell_of_probes_is_bridged():
     job = Job(wandering(2), seconds=20, probe_s=0.1)
     record = job.record()
-    record.probes.stamps[400:416, 3] += 500_000
+    record.probes.stamps[100:106, 3] += 500_000
     assert errors(job, record=record)[0] < 1500
 
 

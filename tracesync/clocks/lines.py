@@ -7,7 +7,7 @@ from tracesync.clocks.evidence import ClockEvidence, Offsets
 from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.models import ClockModel
 from tracesync.clocks.pooling import UNKNOWN_SIGMA_SECONDS
-from tracesync.clocks.wander_loops import sigma_along
+from tracesync.clocks.wander_loops import sigma_along, wander_of
 
 SIGMAS_99 = 2.576
 """99% of a normal distribution lies within this many standard deviations."""
@@ -53,19 +53,10 @@ def seen_wander(offsets: Offsets, ticks_per_second: int) -> float:
     if len(offsets) < 3:
         return 0.0
     # Temperature bends a clock smoothly, so close offsets understate what a long gap hides: look at its scale too.
-    gaps = np.maximum(np.diff(offsets.local_ticks), 1)
-    stride = int(np.clip(gaps.max() / np.median(gaps) / 2, 1, (len(offsets) - 1) // 2))
-    return max(_wander(offsets.take(slice(None, None, step)), ticks_per_second) for step in {1, stride})
-
-
-def _wander(offsets: Offsets, ticks_per_second: int) -> float:
-    gaps_s = np.maximum(np.diff(offsets.local_ticks), 1) / ticks_per_second
-    rates = np.diff(offsets.offset_ticks) / ticks_per_second / gaps_s
-    span_s, product = gaps_s[:-1] + gaps_s[1:], gaps_s[:-1] * gaps_s[1:]
-    noise_s = np.nan_to_num(offsets.sigma_ticks) / ticks_per_second
-    noise_s = noise_s[1:-1] + np.maximum(noise_s[:-2], noise_s[2:])
-    excess_s = np.maximum(np.abs(np.diff(rates)) * product / span_s - noise_s, 0)
-    return float(np.sqrt(np.mean(excess_s**2 * 3 * span_s / product**2)))
+    gaps = np.sort(offsets.local_ticks[1:] - offsets.local_ticks[:-1])
+    stride = max(min(int(gaps[-1]) // max(2 * int(gaps[len(gaps) // 2]), 1), len(gaps) // 2), 1)
+    columns = offsets.local_ticks, offsets.offset_ticks, offsets.sigma_ticks
+    return max(wander_of(*columns, step, ticks_per_second) for step in {1, stride})
 
 
 def _error(evidence: ClockEvidence, first_ticks: int, last_ticks: int, ticks_per_second: int) -> tuple[Ints, Floats]:

@@ -10,13 +10,15 @@ from tracesync.clocks.edge_loops import estimate_edges, sum_from_root
 from tracesync.clocks.estimates import ESTIMATE, MOST_DRIFT, slopes
 from tracesync.clocks.lines import SIGMAS_99, UNKNOWN_DRIFT
 
-ENVELOPE = 0.2
+ENVELOPE = 0.1
 """The share of each side's bounds that the envelope averages. tests/bench/rounds.py measures the result."""
 QUICKEST = 0.0
 """Instead of the envelope, the one exchange with the smallest round trip."""
 ASYMMETRY = 0.15
 """One standard deviation of the error of a two-way measurement, as a share of the most that it can be. No exchange
 shows this error; it is a few percent between equal hosts on an idle path, and this leaves room for worse."""
+SOFTWARE_SIGMA_NS = 200
+"""An MPI library can take another code path in each direction. In shared memory that was most of the latency."""
 SURE_EXCHANGES = 8
 """With fewer, all may have been delayed in one direction, and only the hard interval counts."""
 
@@ -62,6 +64,12 @@ def edge_estimates(edges: Rows, stamps: Ints, edge_slopes: Floats, kept_share: f
     return found
 
 
+def two_way_sigma_ns(most_error_ns: Floats) -> Floats:
+    """The standard deviation of an offset that bounds hold to within `most_error_ns`."""
+    sigma_ns: Floats = np.minimum(most_error_ns / SIGMAS_99, np.hypot(ASYMMETRY * most_error_ns, SOFTWARE_SIGMA_NS))
+    return sigma_ns
+
+
 def joined_edges(edges: Rows) -> Rows:
     """The edges with stamps that lead to clock 0, one for each child, in the children's order."""
     edges = edges[(edges["count"] > 0) & (edges["parent"] < edges["child"])]
@@ -82,7 +90,7 @@ def _estimate(edges: Rows, stamps: Ints, clock_slopes: Floats, slope_sigma: floa
     parent_slopes = clock_slopes[edges["parent"]]
     found = edge_estimates(edges, stamps, (1 + clock_slopes[edges["child"]]) / (1 + parent_slopes) - 1, kept_share)
     widest_ns = np.maximum(found.below_ns, found.above_ns)
-    sigma_ns = widest_ns * np.where(edges["count"] < SURE_EXCHANGES, 1 / SIGMAS_99, ASYMMETRY)
+    sigma_ns = np.where(edges["count"] < SURE_EXCHANGES, widest_ns / SIGMAS_99, two_way_sigma_ns(widest_ns))
     parent_rows = np.where(edges["parent"] > 0, np.searchsorted(edges["child"], edges["parent"]), -1)
     root_ns = (found.local_ns + found.offset_ns)[parent_rows < 0].min()
     columns = (found.local_ns, found.offset_ns, sigma_ns, found.below_ns, found.above_ns)

@@ -7,17 +7,14 @@ from tracesync.clocks.estimates import MOST_DRIFT
 from tracesync.clocks.evidence import Offsets
 from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import in_order, joined_path
-from tracesync.clocks.pingpong import Burst, joined_edges
+from tracesync.clocks.pingpong import Burst, joined_edges, two_way_sigma_ns
 from tracesync.clocks.window_loops import widest_margins
 
-WINDOW_PROBES = 8
-"""Enough that some probe of a window meets no queue in each direction."""
-WINDOW_NS = 90_000_000
-"""Just under 0.1 s, so that probing at that interval does not leave it to chance where a window ends."""
-LONGEST_WINDOW_NS = 10**9
-"""Loss must not stretch a window until the drift curves within it."""
-PROBE_ASYMMETRY = 0.3
-"""As ASYMMETRY in a round. It is larger, because a probe wakes a sleeping peer and its answer does not."""
+WINDOW_PROBES = 4
+"""The wrapper keeps the best exchange of a burst, at most ten a second. This makes a window of 0.4 s or more."""
+LONGEST_WINDOW_NS = 5 * 10**9
+STRAIGHT_SHARE = 0.9
+"""A window counts as curved if its line leaves less of the path's latency than this share as a margin."""
 _CONGESTED = 3
 """A window whose margin is this many times that of the windows around it says less than their line."""
 _NEARBY = 3
@@ -44,12 +41,12 @@ def window_points(stamps: Ints) -> Offsets:
     room = len(stamps)
     local, offset, margin = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     rows = np.ascontiguousarray(stamps)
-    count = widest_margins(rows, WINDOW_PROBES, WINDOW_NS, LONGEST_WINDOW_NS, MOST_DRIFT, local, offset, margin)
+    count = widest_margins(rows, WINDOW_PROBES, LONGEST_WINDOW_NS, MOST_DRIFT, STRAIGHT_SHARE, local, offset, margin)
     local, offset, margin = local[:count], offset[:count], margin[:count]
-    # No line fits a window with a negative margin: a stamp in it is wrong, as after a step of the wall clock.
+    # A negative round trip means a wrong stamp, as after a step of the wall clock.
     kept = np.flatnonzero((margin >= 0) & in_order(local))
     kept = kept[_uncongested(margin[kept])]
-    return Offsets(local[kept], offset[kept], PROBE_ASYMMETRY * margin[kept] + 1)
+    return Offsets(local[kept], offset[kept], two_way_sigma_ns(margin[kept] + 1))
 
 
 def _uncongested(margin: Floats) -> Bools:
@@ -68,6 +65,7 @@ def _through_parent(points: Offsets, parent: Offsets, parent_path: ClockMap) -> 
     after = np.searchsorted(known, at_parent).clip(0, len(known) - 1)
     before = np.maximum(after - 1, 0)
     distance_ns = np.minimum(np.abs(known[after] - at_parent), np.abs(known[before] - at_parent))
-    near = distance_ns <= _NEARBY * (known[-1] - known[0]) / len(known) + LONGEST_WINDOW_NS
+    spacing_ns = np.diff(points.local_ticks, prepend=points.local_ticks[:1] - LONGEST_WINDOW_NS)
+    near = distance_ns <= WINDOW_PROBES * np.minimum(spacing_ns, np.roll(spacing_ns, -1))
     sigma_ns = np.hypot(points.sigma_ticks, np.maximum(parent.sigma_ticks[before], parent.sigma_ticks[after]))
     return Offsets(points.local_ticks, parent_path(at_parent) - points.local_ticks, sigma_ns).take(near)

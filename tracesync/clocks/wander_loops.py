@@ -79,3 +79,29 @@ def sigma_along(
                 unseen = wander**2 * _walk_variance(at_s, span_s) + (warm_up * _settling_s(at_s, span_s, settle_s)) ** 2
             sigmas[piece] = sqrt(measured**2 + unseen * ticks_per_second**2)
     return count
+
+
+def wander_of(
+    local: cython.const[int64_t][:],
+    offset: cython.const[int64_t][:],
+    sigma: cython.const[cython.double][:],
+    stride: cython.Py_ssize_t,
+    ticks_per_second: float,
+) -> float:
+    """The random walk that explains how far every `stride`th offset lies off its neighbours' line, noise aside."""
+    total: float = 0
+    count: cython.Py_ssize_t = 0
+    knot: cython.Py_ssize_t = stride
+    with cython.nogil:
+        while knot + stride < local.shape[0]:
+            before: cython.Py_ssize_t = knot - stride
+            after: cython.Py_ssize_t = knot + stride
+            if local[before] < local[knot] < local[after]:
+                at_s: float = (local[knot] - local[before]) / ticks_per_second
+                span_s: float = (local[after] - local[before]) / ticks_per_second
+                off: float = fabs(offset[knot] - offset[before] - (offset[after] - offset[before]) * (at_s / span_s))
+                excess_s: float = max(off - sigma[knot] - max(sigma[before], sigma[after]), 0) / ticks_per_second
+                total += excess_s**2 / _walk_variance(at_s, span_s)
+                count += 1
+            knot = after
+    return sqrt(total / max(count, 1))

@@ -72,31 +72,46 @@ def _widest(rows: cython.pointer[cython.const[int64_t]], count: cython.Py_ssize_
 
 def widest_margins(
     stamps: cython.const[int64_t][:, ::1],
-    least_count: cython.Py_ssize_t,
-    least_ns: int64_t,
+    most_probes: cython.Py_ssize_t,
     most_ns: int64_t,
     most_slope: float,
+    least_share: float,
     local: int64_t[::1],
     offset: int64_t[::1],
     margin: cython.double[::1],
 ) -> int:
     """Cut one edge's probes into windows and give a point of each window's line. Returns how many.
 
-    A window holds `least_count` probes and lasts `least_ns`, but ends short of that after `most_ns`.
+    The margin of a straight stretch is at least the path's own latency. A window with less than `least_share` of the
+    smallest latency seen is curved, and its first probe stands alone.
+    So do the first and the last of all, to pin the ends.
     """
     windows: cython.Py_ssize_t = 0
     first: cython.Py_ssize_t = 0
-    end: cython.Py_ssize_t
+    last: cython.Py_ssize_t = stamps.shape[0] - 1
+    count: cython.Py_ssize_t
+    least_trip: float = INFINITY
+    gap: Bounds
     with cython.nogil:
-        for end in range(1, stamps.shape[0] + 1):
-            if end < stamps.shape[0]:
-                lasts: int64_t = stamps[end, 1] - stamps[first, 1]
-                if lasts < most_ns and (end - first < least_count or lasts < least_ns):
-                    continue
-            gap: Bounds = _widest(cython.address(stamps[first, 0]), end - first, most_slope)
+        for count in range(last + 1):
+            gap = bounds_of(cython.address(stamps[count, 0]), 0, stamps[count, 0] - stamps[count, 1])
+            if gap.upper > gap.lower:
+                least_trip = min(least_trip, gap.upper - gap.lower)
+        while first <= last:
+            count = 1
+            while (
+                first
+                and count < min(most_probes, last - first)
+                and stamps[first + count, 1] - stamps[first, 1] < most_ns
+            ):
+                count += 1
+            gap = _widest(cython.address(stamps[first, 0]), count, most_slope)
+            if count > 1 and gap.upper - gap.lower < least_share * least_trip:
+                count = 1
+                gap = _widest(cython.address(stamps[first, 0]), count, most_slope)
             local[windows] = stamps[first, 1] + llrint(gap.at)
             offset[windows] = stamps[first, 0] - stamps[first, 1] + llrint((gap.lower + gap.upper) / 2)
             margin[windows] = (gap.upper - gap.lower) / 2
             windows += 1
-            first = end
+            first += count
     return windows

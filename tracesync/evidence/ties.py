@@ -45,7 +45,11 @@ def tie(pairing: Pairing, spans: dict[int, Span], clock: str | None, violated: V
     """`clock` is the user's word, and final. Raises MismatchError."""
     stated = clock or pairing.trace.clock_name
     if stated == PER_PROCESS:
-        return _by_origins(pairing, spans, violated) if pairing.record.origins else _by_length(pairing, spans, named)
+        return (
+            _by_origins(pairing, spans, violated, named)
+            if pairing.record.origins
+            else _by_length(pairing, spans, named)
+        )
     names = [clock] if clock else [stated, *filter(None, [_TWINS.get(stated)])] if stated else list(COLUMNS)
     overlaps: dict[str, float] = {}
     refusals = []
@@ -106,7 +110,7 @@ def _choose(
     return names[0], len(names) == 1
 
 
-def _by_origins(pairing: Pairing, spans: dict[int, Span], violated: Violated | None) -> Tie:
+def _by_origins(pairing: Pairing, spans: dict[int, Span], violated: Violated | None, named: bool) -> Tie:
     trace, record = pairing.trace, pairing.record
     origins = {process: pairing.origin_ticks(process) for process in spans}
     if pairing.origin_ticks(0) is None:
@@ -117,13 +121,10 @@ def _by_origins(pairing: Pairing, spans: dict[int, Span], violated: Violated | N
         if (origin := origins[process]) is not None
     }
     overlap(trace, absolute, record, pairing.places, record.origin_clock)
-    recorded = recorded_span(record, pairing.places[0] or 0, record.origin_clock, trace.ticks_per_second)
-    late_s = 0.0
-    if recorded and 0 in absolute:
-        late_s = (absolute[0].last_ticks - recorded.last_ticks) / trace.ticks_per_second
+    excess = _excess_length(pairing, spans, named)
     evidence = pairing.from_origins()
     cross_examine(trace, evidence, spans, violated, TIED_BY_ORIGINS_SECONDS)
-    return Tie(pairing, PER_PROCESS, evidence, lambda: abs(late_s) / START_UP_SECONDS)
+    return Tie(pairing, PER_PROCESS, evidence, lambda: 2 * abs(excess))
 
 
 def _counts_from_zero(pairing: Pairing, spans: dict[int, Span]) -> bool:
@@ -133,6 +134,13 @@ def _counts_from_zero(pairing: Pairing, spans: dict[int, Span]) -> bool:
 
 def _by_length(pairing: Pairing, spans: dict[int, Span], named: bool) -> Tie:
     """Without origins, ranks, hosts and length are all that can be compared, and drift is all that can be used."""
+    excess = _excess_length(pairing, spans, named)
+    note = "The trace's clock cannot be tied to the record, which gives only the drift; messages give the origins."
+    return Tie(pairing, PER_PROCESS, pairing.drifts(), lambda: 2 * abs(excess), (note,))
+
+
+def _excess_length(pairing: Pairing, spans: dict[int, Span], named: bool) -> float:
+    """By how much the trace outlasts the record, as a share of what is allowed. More than that is a mismatch."""
     trace, record = pairing.trace, pairing.record
     recorded = recorded_span(record, pairing.places[0] or 0, "monotonic", trace.ticks_per_second)
     recorded_s = recorded.ticks / trace.ticks_per_second if recorded else 0.0
@@ -141,5 +149,4 @@ def _by_length(pairing: Pairing, spans: dict[int, Span], named: bool) -> Tie:
     # A tracer may be switched on for a part of the job only, but then only the user can tell which job it was.
     if excess > 1 or (excess < -1 and not named and has_end(record)):
         raise MismatchError(f"it lasts {recorded_s:,.1f} s, and the trace {traced_s:,.1f} s")
-    note = "The trace's clock cannot be tied to the record, which gives only the drift; messages give the origins."
-    return Tie(pairing, PER_PROCESS, pairing.drifts(), lambda: 2 * abs(excess), (note,))
+    return excess

@@ -11,7 +11,7 @@ from tracesync.clocks.evidence import ClockEvidence, Offsets
 from tracesync.clocks.lines import seen_wander
 from tracesync.clocks.paths import joined_path
 from tracesync.clocks.pingpong import ENVELOPE, QUICKEST, edge_estimates, estimate_rounds, joined_edges
-from tracesync.clocks.probing import WINDOW_NS, estimate_probes
+from tracesync.clocks.probing import estimate_probes
 from tracesync.errors import TracesyncError
 from tracesync.record.conversion import NS_PER_SECOND, Conversion, in_ticks
 from tracesync.record.local_clocks import RAW, wall_jumps
@@ -21,6 +21,8 @@ from tracesync.record.stamps import LOG, Exchanges, Moment, Record
 ROUND_ALGORITHMS = ("tree", "linear", "median")
 """Best first."""
 PROBE = "probe"
+_BESIDE_NS = 50_000_000
+"""Half the shortest time between two probes that the wrapper keeps."""
 
 
 def measure(record: Record, clock_name: str = RAW) -> Measurement:
@@ -99,9 +101,7 @@ def _with_probes(rounds: Offsets, probes: Offsets) -> Offsets:
     """Probes take another path than MPI, and so have another bias. Right beside a round, that would look like drift."""
     if not len(rounds) or not len(probes):
         return rounds if len(rounds) else probes
-    since, until = np.searchsorted(
-        rounds.local_ticks, np.add.outer([-WINDOW_NS // 2, WINDOW_NS // 2], probes.local_ticks)
-    )
+    since, until = np.searchsorted(rounds.local_ticks, np.add.outer([-_BESIDE_NS, _BESIDE_NS], probes.local_ticks))
     return Offsets.merged([rounds, probes.take(since == until)])
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tracesync.record.local_clocks import COLUMNS
 from tracesync.record.measure import PROBE, has_end, recorded_algorithms
 from tracesync.record.stamps import Record
 from tracesync.record.tables import Format, Table
@@ -22,7 +23,8 @@ def describe_record(record: Record, path: Path | str, algorithm: str | None = No
     best = algorithm or next(iter(recorded), None)
     rounds = f"{len(record.rounds)} {best + ' ' if best else ''}round{'s' * (len(record.rounds) != 1)}"
     probes = " and probes" * (algorithm is None and PROBE in recorded)
-    return f"the record {path} ({rounds}{probes}{', in ' + CLOCK_NAMES[clock_name] if clock_name else ''})"
+    clock = f", in {CLOCK_NAMES[clock_name]}" if clock_name in COLUMNS else ""
+    return f"the record {path} ({rounds}{probes}{clock})"
 
 
 def describe_table(table: Table, path: Path) -> str:
