@@ -126,11 +126,13 @@ def _counted(estimate: Estimate, traffic: Traffic | None) -> Estimate:
     return replace(estimate, census=traffic.count(estimate.maps(), estimate.clock_of_process))
 
 
-def _violated_share(trace: Trace, traffic: Traffic, evidence: Evidence) -> float | None:
+def _violated_share(trace: Trace, traffic: Traffic, evidence: Evidence, tolerance_ticks: int) -> float | None:
+    """Counts all violations of a pair of processes whose worst exceeds the tolerance."""
     lines = _measured(trace, traffic, evidence, "auto")
     census = traffic.count(lines.maps(), lines.clock_of_process, across=True)
     total = census.messages + census.collectives
-    return census.violations / total if total else None
+    pairs = census.pairs[census.pairs["worst_ticks"] > tolerance_ticks]
+    return int((pairs["reversed"] + pairs["broken"]).sum()) / total if total else None
 
 
 def _divided_hosts(trace: Trace, estimate: Estimate) -> tuple[frozenset[str], int]:
