@@ -11,13 +11,15 @@ import numpy as np
 from tracesync.clocks.arrays import Rows
 from tracesync.traces.files import Input, Output, copy_side, damaged
 from tracesync.traces.ovni import events
-from tracesync.traces.ovni.folders import TABLE, Tree
+from tracesync.traces.ovni.folders import STREAM_METADATA, TABLE, Tree
 from tracesync.traces.ovni.metadata import Thread, emulator_host
 from tracesync.traces.ovni.salvage import closing_events
 from tracesync.traces.trace import Advance, Correction, Extent, Trace
 
 _REGIONS = {"MPI_Init": (b"MUi", b"MUI"), "MPI_Init_thread": (b"MUt", b"MUT")}
 _MAX_TABLE_HOST_BYTES = 255  # no host has a longer name, and ovniemu reads short lines only
+# Any subset of a trace's streams is a valid trace. Until all are written, one broken stream makes readers refuse it.
+_UNFINISHED = Path("unfinished-by-tracesync", STREAM_METADATA)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class OvniTrace(Trace):
         return min(filter(None, calls), default=None)
 
     def begin_rewrite(self, out: Path) -> None:
+        (out / _UNFINISHED.parent).mkdir()
+        (out / _UNFINISHED).touch()
         for folder in self.tree.folders:
             os.mkdir(join(out, folder))  # noqa: PTH102 (see traces.files on strings)
 
@@ -91,6 +95,8 @@ class OvniTrace(Trace):
             copy_side(self.path / name, out / name)
         for alias, folder in self.tree.aliases:
             (out / alias).symlink_to(os.path.relpath(out / folder, out / dirname(alias)))
+        (out / _UNFINISHED).unlink()
+        (out / _UNFINISHED.parent).rmdir()
 
     def _write_metadata(self, name: str, out: Path) -> None:
         content = self.mended_metadata.get(name)
