@@ -18,17 +18,16 @@ LAYERS = [
     {"traces", "record"},
     {"evidence"},
     {"results"},
-    {"reports"},
+    {"reports", "work"},
     {"analyse", "fix", "check", "report", "simulate"},
     {"cli"},
 ]
 PIPELINE = LAYERS[-2]
 ALLOWED = {part: {part}.union(*LAYERS[:level]) for level, layer in enumerate(LAYERS) for part in layer}
-ALLOWED["work"] = {"work", "errors"}
 for part in PIPELINE:
     ALLOWED[part] |= PIPELINE
-for part in ("analyse", "fix", "check", "cli"):
-    ALLOWED[part].add("work")
+for part in ("report", "simulate"):
+    ALLOWED[part].remove("work")
 ALLOWED["__init__"] = ALLOWED["fix"]
 ALLOWED["__main__"] = {"cli"}
 
