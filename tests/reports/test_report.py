@@ -45,16 +45,19 @@ def test_one_measurement_shows_no_drift():
     assert (row.offset_start_ns, row.offset_end_ns, row.drift_ppm) == (77, 77, None)
 
 
+def test_the_start_round_of_a_killed_job_shows_no_drift():
+    bent_by_its_log = replace(clock(knots=3), used=clock().used.take([0]))
+    assert Report.of(analysis([clock(), bent_by_its_log]), "record").ranks[1].drift_ppm is None
+
+
 def test_the_verdict_of_a_fixed_trace():
     found = healthy(1, -2, 41, 0.5, before=census([-5, 9], [(0, 1, 1, 0, 5)]), after=census([7, 9]))
     assert str(Report.of(found, "fixed").verdict) == (
         "Order is consistent. Times agree within 500 ns across 5 hosts. node03 drifts 41 ppm, far more than the rest."
     )
     unfixed = Report.of(found, "trace").verdict
-    assert (unfixed.grade, unfixed.sentences[0]) == (
-        "bad",
-        "Order is broken: 1 of 2 messages arrives before it was sent.",
-    )
+    assert unfixed.grade == "bad"
+    assert str(unfixed).startswith("Order is broken. 1 of 2 messages arrives before it was sent.")
 
 
 def test_order_that_was_not_checked_is_not_called_consistent():

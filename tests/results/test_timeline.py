@@ -6,7 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.analyses import SPAN, START, analysis, clock, small
-from tracesync import NoEvidenceError, Timeline, TracesyncError
+from tests.otf2_writer import visit, write_trace
+from tests.truth.generate import generate
+from tests.truth.reader import read
+from tests.truth.run import Run
+from tracesync import NoEvidenceError, Timeline, TracesyncError, fix
 from tracesync.results import store
 
 AHEAD = 7200 * 10**9  # ranks 2 and 3 of the small analysis, which also run 41 ppm fast
@@ -76,3 +80,33 @@ def test_a_host_with_several_clocks_is_not_guessed_at():
 def test_a_clock_without_evidence_is_not_given_offset_0():
     with pytest.raises(NoEvidenceError):
         Timeline(replace(small(), clocks=(clock(), None, None))).to_global(2, [1])
+
+
+def test_the_order_of_many_times_does_not_change_their_result():
+    timeline = Timeline(analysis([clock(), clock(AHEAD, 30, bend=10**7, knots=300)]))
+    local = START + AHEAD + np.random.default_rng(1).integers(-SPAN // 10, SPAN + SPAN // 10, 100_000)
+    assert timeline.to_global(1, local)[::50].tolist() == [timeline.to_global(1, ticks) for ticks in local[::50]]
+
+
+@pytest.mark.parametrize("model", ["auto", "linear", "offset"])
+@pytest.mark.parametrize("ticks_per_second", [10**9, 2_494_000_000])
+def test_to_global_gives_the_ticks_that_fix_wrote(model, ticks_per_second, tmp_path):
+    """Rank 1 is behind by more than rank 0's first time, so the whole trace also shifts."""
+    stored = [np.arange(0, 10**12, 10**9) + 5, np.arange(0, 10**12, 10**9) * 1_000_041 // 10**6 + 2**60 + 1]
+    events = [[e for ticks in times.reshape(-1, 2).tolist() for e in visit(*ticks)] for times in stored]
+    offsets = {0: [(0, 0), (10**12, 0)], 1: [(2**60, -(2**60) - 9000), (2**60 + 10**12, -(2**60) - 41_007_000)]}
+    anchor = write_trace(tmp_path / "in", events, hosts=["a", "b"], offsets=offsets, ticks_per_second=ticks_per_second)
+    assert fix(anchor, tmp_path / "out", model=model).shift_ticks > 0
+    timeline, written = Timeline.load(tmp_path / "out"), read(tmp_path / "out" / anchor.name).times
+    for rank, times in enumerate(stored):
+        assert timeline.to_global(rank, times).tolist() == written[rank].tolist()
+
+
+def test_to_global_gives_the_ticks_of_a_fit_to_messages(tmp_path):
+    anchor = generate(Run(hosts=4, steps=200, offsets="none"), tmp_path / "in")
+    analysis = fix(anchor, tmp_path / "out")
+    timeline, written = Timeline.load(tmp_path / "out"), read(tmp_path / "out" / anchor.name).times
+    moved = np.concatenate([written[r] - timeline.to_global(r, times) for r, times in read(anchor).times.items()])
+    assert moved.min() == 0
+    assert moved.max() == analysis.repair.largest_ticks
+    assert np.mean(moved == 0) > 0.99

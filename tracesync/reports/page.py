@@ -33,7 +33,13 @@ def report_html(report: Report) -> str:
 def _tiles(report: Report) -> list[tuple[str, str, str]]:
     """The headline figures, each as a title, a value and a remark."""
     analysis, hosts = report.analysis, report.hosts
-    tiles = [("Ranks", f"{len(report.ranks):,}", f"on {words.count(len(hosts), noun_for(hosts))}")]
+    tiles = [
+        (
+            "Ranks" if report.row_noun == "rank" else "Processes",
+            f"{len(report.ranks):,}",
+            f"on {words.count(len(hosts), noun_for(hosts))}",
+        )
+    ]
     if worst := max((host for host in hosts if host.error_ns), key=lambda host: host.error_ns or 0, default=None):
         tiles.append(("Largest error", words.duration(worst.error_ns), f"99% bound, on {worst.label}"))
     if worst := max(

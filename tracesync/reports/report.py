@@ -75,6 +75,10 @@ class Report:
         return _TITLES[self.kind]
 
     @property
+    def row_noun(self) -> str:
+        return "process" if all(row.rank is None for row in self.ranks) else "rank"
+
+    @property
     def notes(self) -> list[str]:
         """Those that no finding says better."""
         return [note for note in self.analysis.notes if note != NO_END]

@@ -53,24 +53,28 @@ def method_json(analysis: Analysis) -> dict[str, object]:
 
 def method(analysis: Analysis) -> str:
     model = "" if analysis.model == "auto" else f", with --model {analysis.model}"
-    return f"{'; '.join(analysis.sources) or 'no measurement'}{model}."
+    nothing = "no measurement, as a single clock needs none" if len(analysis.clocks) == 1 else "no measurement"
+    return f"{'; '.join(analysis.sources) or nothing}{model}."
 
 
 def changes(analysis: Analysis) -> list[tuple[str, str]]:
     """What the fix does besides applying the offsets, as a label and a sentence each."""
     before, after, rate = analysis.before, analysis.after, analysis.ticks_per_second
-    lines = []
+    done, lines = analysis.output is not None, []
     if before and traffic(before):
-        text = f"{before.violations:,} before"
-        if before.violations:
-            text += f" (the worst by {words.duration(worst_ns(before, rate))})"
-        if after:
-            text += f", {after.violations:,} after"
-        lines.append(("Violations", f"{text}, in {traffic(before)}."))
+        text = "none"
+        if before.violations or (after and after.violations):
+            text = f"{before.violations:,} {'before' if done else 'now'}"
+            if before.violations:
+                text += f" (the worst by {words.duration(worst_ns(before, rate))})"
+            text += f", {after.violations:,} after{'' if done else ' a fix'}," if after else ","
+        lines.append(("Violations", f"{text} in {traffic(before)}."))
     if analysis.repair.pushes:
         largest = words.duration(to_ns(analysis.repair.largest_ticks, rate))
         events = words.count(analysis.repair.pushes, "event")
-        lines.append(("Repair", f"{events} moved later to restore order, by at most {largest}."))
+        lines.append(
+            ("Repair", f"{events} {'moved' if done else 'would move'} later to keep order, by at most {largest}.")
+        )
     if analysis.shift_ticks:
         shift = words.offset(to_ns(analysis.shift_ticks, rate))
         lines.append(("Shift", f"{shift} on all times, so that none is negative."))

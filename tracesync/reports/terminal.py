@@ -40,7 +40,7 @@ def _list_ranks(screen: Screen, report: Report) -> None:
     host_of = {(host.name, host.clock): host for host in report.hosts}
     hosts = [host_of[row.host, row.clock] for row in report.ranks]
     names = [
-        Column("rank", [row.process if row.rank is None else str(row.rank) for row in report.ranks]),
+        Column(report.row_noun, [row.process if row.rank is None else str(row.rank) for row in report.ranks]),
         Column("host", [row.host or words.UNKNOWN for row in report.ranks], left=True),
     ]
     _table(screen, report, names, hosts)
@@ -50,8 +50,8 @@ def _list_hosts(screen: Screen, report: Report) -> None:
     hosts = report.worst_hosts()[:_MOST_ROWS]
     _table(screen, report, name_columns(hosts), hosts)
     among = words.count(len(report.hosts), noun_for(report.hosts))
-    which = f"The worst {len(hosts)} of {among}" if len(hosts) < len(report.hosts) else f"{among}, the worst first"
-    screen.say(f"{which}. --all lists all {len(report.ranks):,} ranks.", "dim")
+    which = f"The worst {len(hosts)} of {among}. " if len(hosts) < len(report.hosts) else ""
+    screen.say(f"{which}--all lists all {words.count(len(report.ranks), report.row_noun)}.", "dim")
 
 
 def _table(screen: Screen, report: Report, names: Sequence[Column], hosts: Sequence[Host]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tracesync.evidence.own import OWN_OFFSETS
 from tracesync.reports import words
 from tracesync.reports.findings import Finding
 from tracesync.reports.hosts import Host, noun_for, saw_traffic
@@ -28,14 +29,14 @@ def verdict_of(analysis: Analysis, kind: Kind, hosts: Sequence[Host], findings: 
     census = analysis.after if kind == "fixed" else analysis.before
     order, unchecked = [], kind == "trace" and len(hosts) > 1
     if census and census.violations:
-        order = [f"Order is broken: {violations_in_words(census)}."]
+        order = ["Order is broken.", f"{violations_in_words(census)}."]
     elif census and saw_traffic(analysis):
         order, unchecked = ["Order is consistent."], False
 
     sentences = [*order, *_agreement(analysis, kind, hosts), *(finding.headline for finding in grave[:2])]
     if kind in ("trace", "fixed") and not order and len(hosts) > 1:
-        skipped = analysis.model != "auto"
-        sentences.append(f"Order was not checked{'; `tracesync check` does that' if skipped else ': no messages'}.")
+        why = ": no event names a peer" if analysis.model == "auto" else f" under --model {analysis.model}"
+        sentences.append(f"Order was not checked{why}.")
     if (census and census.violations) or None in analysis.clocks:
         return Verdict("bad", tuple(sentences))
     return Verdict("warning" if grave or unchecked else "good", tuple(sentences))
@@ -43,7 +44,7 @@ def verdict_of(analysis: Analysis, kind: Kind, hosts: Sequence[Host], findings: 
 
 def _agreement(analysis: Analysis, kind: Kind, hosts: Sequence[Host]) -> list[str]:
     if len({host.clock for host in hosts}) == 1:
-        return ["There is only one clock, so times agree."]
+        return ["All times come from one clock."]
     known = [host for host in hosts if analysis.clocks[host.clock]]
     if len(known) < 2:
         return []
@@ -56,7 +57,8 @@ def _agreement(analysis: Analysis, kind: Kind, hosts: Sequence[Host]) -> list[st
     starts, ends = [host.offset_start_ns or 0 for host in known], [host.offset_end_ns or 0 for host in known]
     apart_ns = max(max(starts) - min(starts), max(ends) - min(ends))
     subject = f"The clocks of {among}" if noun_for(hosts) == "host" else f"The {among}"
-    sentences = [f"{subject} are up to {words.duration(apart_ns)} apart." if apart_ns else f"{subject} agree."]
+    allowed = ", which the trace's own offsets allow for" if OWN_OFFSETS in analysis.sources else ""
+    sentences = [f"{subject} are up to {words.duration(apart_ns)} apart{allowed}." if apart_ns else f"{subject} agree."]
     if within and len(known) == len(hosts):
         if kind == "trace":
             sentences.append(f"After `tracesync fix`, times would agree within {within}.")

@@ -116,6 +116,8 @@ def print_violations(checked: Checked) -> None:
         screen.say(f"Order is consistent: no violation in {traffic(checked)}.", "bold green")
     else:
         screen.say("Order cannot be checked: the trace has no matched message or collective.", "bold yellow")
+        if not unmatched_in_words(checked):
+            screen.say("That takes MPI events that name their peers, which an ovni trace never has.")
     if unmatched := unmatched_in_words(checked):
         screen.say(f"Not checked: {unmatched}.", "yellow")
     if checked.violations:
