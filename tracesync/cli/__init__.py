@@ -45,10 +45,10 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 
 def _fail(message: str) -> int:
-    # File and host names may hold line breaks or terminal escapes.
-    line = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in message)
-    if line:
-        print(f"tracesync: error: {line}", file=sys.stderr)
+    from tracesync.reports.words import printable
+
+    if message:
+        print(f"tracesync: error: {printable(message)}", file=sys.stderr)
     return 2
 
 
