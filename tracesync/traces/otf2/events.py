@@ -65,11 +65,17 @@ class EventFile:
         """The first and the last time, and whether the last chunk is damaged."""
         self.start_byte = max(0, self.size_bytes - 1) // self.chunk_bytes * self.chunk_bytes
         tail = self._checked(search_loops.walk_to_end(self))
+        cut = bool(tail.fault)
+        if self.start_byte and not tail.events:
+            self.start_byte -= self.chunk_bytes
+            tail = self._checked(search_loops.walk_to_end(self))
         first = tail.first_ticks if tail.events else None
         if self.start_byte:
             self.start_byte = 0
             first = search_loops.first_ticks(self)
-        return first, tail.last_ticks if tail.events and first is not None else None, bool(tail.fault)
+            if first is None and not self.salvage:
+                self._checked(search_loops.walk_to_end(self))
+        return first, max(first, tail.last_ticks) if tail.events and first is not None else None, cut
 
     def scan(self, comms: IdTable, consume: Callable[[Rows], None], advance: Advance) -> Extent:
         rows = np.empty(min(BLOCK_ROWS, self.size_bytes // 2 + 1), CALL)
