@@ -1,7 +1,62 @@
-from types import SimpleNamespace
+"""Fits all clocks to their offsets and to the bounds that messages and collectives give."""
 
-from tracesync.clocks.measured import measured_models
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracesync.clocks.arrays import Bools, Ints, Rows
+from tracesync.clocks.bounds import Tightest
+from tracesync.clocks.evidence import ClockEvidence
+from tracesync.clocks.fit import start
+from tracesync.clocks.fit.anchors import Anchors
+from tracesync.clocks.fit.annealing import FIRST_WINDOWS, Problem, anneal
+from tracesync.clocks.fit.verdict import conclude
+from tracesync.clocks.lines import WANDER_PER_ROOT_SECOND
+from tracesync.clocks.maps import MapTable
+from tracesync.clocks.measured import Span, measured_models
+from tracesync.clocks.models import ClockModel
 
 
-def fit_clocks(evidence, spans, tps, tightest):
-    return SimpleNamespace(models=measured_models(evidence, spans, tps, "auto"), used_bounds=False, contradictions=0)
+@dataclass(frozen=True, eq=False)
+class Fit:
+    models: list[ClockModel | None]
+    """None for a clock that neither offsets nor bounds tie to the global one."""
+    used_bounds: bool = False
+    contradictions: int = 0
+
+
+def fit_clocks(
+    evidence: Sequence[ClockEvidence], spans: Sequence[Span], ticks_per_second: int, tightest: Tightest
+) -> Fit:
+    lines = measured_models(evidence, spans, ticks_per_second, "auto")
+    if len(lines) < 2:
+        return Fit(lines)
+    base = start.base_maps(evidence, spans, lines)
+    axis = start.axis_of(base, spans, ticks_per_second)
+    bounds = tightest(base, axis.edges_ticks(FIRST_WINDOWS))
+    reached = start.reached(np.array([line is not None for line in lines]), bounds["source"], bounds["target"])
+    bounds = _within(reached, bounds)
+    if not len(bounds):
+        return Fit(lines)
+
+    def tightest_within(maps: MapTable, edges_ticks: Ints) -> Rows:
+        return _within(reached, tightest(maps, edges_ticks))
+
+    axis = axis.following(bounds["time_ticks"])
+    problem = Problem(
+        axis,
+        base,
+        Anchors.of(evidence, base, axis),
+        tightest_within,
+        reached,
+        unanchored=np.array([clock > 0 and len(known.offsets) < 2 for clock, known in enumerate(evidence)]) & reached,
+        roughness=np.array([1e9 * max(WANDER_PER_ROOT_SECOND, known.wander) for known in evidence]) ** 2,
+        drift_sigma_ns_per_s=start.drift_sigma_ns_per_s(evidence, axis.length_s),
+    )
+    models, contradictions = conclude(problem, anneal(problem, bounds), lines, spans, bounds)
+    return Fit(models, True, contradictions)
+
+
+def _within(reached: Bools, bounds: Rows) -> Rows:
+    return bounds if reached.all() else bounds[reached[bounds["source"]]]
