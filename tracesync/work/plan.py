@@ -69,7 +69,7 @@ def plan_fix(trace: Trace, team: Team, choices: Choices) -> Plan:
         source=str(trace.path),
         model=choices.model,
         ticks_per_second=trace.ticks_per_second,
-        members=tuple(Member(process.name, process.rank, host, clock) for process, host, clock in members),
+        members=tuple(Member(process.name, process.rank, host or None, clock) for process, host, clock in members),
         clocks=tuple(
             replace(model, clock_map=model.clock_map.shifted(shift_ticks)) if model and shift_ticks else model
             for model in found.models

@@ -22,6 +22,7 @@ from tracesync.work.earlier import earlier_fix
 from tracesync.work.traffic import Traffic, main_streams
 
 MODELS = ("auto", "linear", "offset")
+SHARE_WINDOWS = 64
 SPLIT_VIOLATIONS = 3
 """Fewer violations within a host are more likely odd messages than a sign that its processes have several clocks."""
 
@@ -127,12 +128,13 @@ def _counted(estimate: Estimate, traffic: Traffic | None) -> Estimate:
 
 
 def _violated_share(trace: Trace, traffic: Traffic, evidence: Evidence, tolerance_ticks: int) -> float | None:
-    """Counts all violations of a pair of processes whose worst exceeds the tolerance."""
-    lines = _measured(trace, traffic, evidence, "auto")
-    census = traffic.count(lines.maps(), lines.clock_of_process, across=True)
-    total = census.messages + census.collectives
-    pairs = census.pairs[census.pairs["worst_ticks"] > tolerance_ticks]
-    return int((pairs["reversed"] + pairs["broken"]).sum()) / total if total else None
+    """The share of the tightest bounds between known clocks that run backwards by more than the tolerance."""
+    lines, spans = _measured(trace, traffic, evidence, "auto"), _spans(trace, traffic, evidence)
+    edges_ticks = np.linspace(*(spans[0] or (0, 0)), SHARE_WINDOWS + 1)[1:-1].astype(np.int64)
+    bounds = traffic.tightest(lines.clock_of_process, lines.maps(), edges_ticks)
+    known = np.array([model is not None for model in lines.models])
+    slack_ticks = bounds["slack_ticks"][known[bounds["source"]] & known[bounds["target"]]]
+    return float(np.mean(slack_ticks < -tolerance_ticks)) if len(slack_ticks) else None
 
 
 def _divided_hosts(trace: Trace, estimate: Estimate) -> tuple[frozenset[str], int]:
