@@ -58,6 +58,8 @@ def execute(args: argparse.Namespace) -> int:
     check_targets([Path(args.html)] if args.html else [], [])
     if folder:
         check_record_folder(folder)
+        if args.html and Path(args.html).resolve() == folder.resolve():
+            raise TracesyncError(f"{folder}: named for both the record and the page; give each its own name")
 
     outcomes = []
     for scenario in scenarios:
@@ -89,7 +91,7 @@ def _scenarios(args: argparse.Namespace) -> list[Scenario]:
     sizes = set(given.pop("hosts", [Scenario.hosts]))
     largest = Scenario(hosts=max(sizes), **given)
     if args.html and len(sizes) == 1:
-        sizes |= {4**power for power in range(1, largest.hosts.bit_length() // 2)}
+        sizes |= {4**power for power in range(1, largest.hosts.bit_length()) if 4**power < largest.hosts}
     return [replace(largest, hosts=hosts) for hosts in sorted(sizes)]
 
 

@@ -59,7 +59,7 @@ class Cluster:
         return Job(
             (start.stamps, end.stamps),
             probes,
-            round_ns=(float(end.done_ns.max()) - length_ns) / 2,
+            round_ns=(float(end.done_ns.max()) - length_ns) / 2 + self.scenario.bookkeeping_ns,
             done_ns=np.stack([start.done_ns, end.done_ns], axis=1).astype(np.int64),
             middle_ns=samples_ns.astype(np.int64),
         )

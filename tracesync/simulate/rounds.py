@@ -38,10 +38,10 @@ def play_round(algorithm: str, moment: Moment, start_ns: float, machine: Machine
     if algorithm == "median":
         return Played(Round(moment, barriers=_barriers(machine, wire, clocks, free_ns)), free_ns)
     if algorithm == "linear":
-        linear = _rallies(np.zeros_like(children), 0.0, machine, wire, clocks, free_ns)
+        linear = _rallies(np.zeros_like(children), 0, machine, wire, clocks, free_ns)
         return Played(Round(moment, linear=linear), free_ns)
     highest_bits = np.left_shift(1, np.frexp(children)[1] - 1, dtype=np.int64)
-    tree = _rallies(children - highest_bits, 1 / TREE_GAIN, machine, wire, clocks, free_ns)
+    tree = _rallies(children - highest_bits, TREE_GAIN, machine, wire, clocks, free_ns)
     return Played(Round(moment, tree=tree), free_ns)
 
 
@@ -55,9 +55,7 @@ def as_read(parents: Ints, children: Ints, counts: Ints, true_ns: Ints, clocks: 
     return Exchanges(edges, true_ns)
 
 
-def _rallies(
-    parents: Ints, gain: float, machine: Machine, wire: Wire, clocks: Oscillators, free_ns: Floats
-) -> Exchanges:
+def _rallies(parents: Ints, gain: int, machine: Machine, wire: Wire, clocks: Oscillators, free_ns: Floats) -> Exchanges:
     """In the order of the children, each edge comes after all that either of its hosts must finish first."""
     children = np.arange(1, len(parents) + 1)
     counts, stamps, used = np.empty_like(parents), np.empty((0, 4), np.int64), 0

@@ -33,6 +33,8 @@ class Scenario:
 
     hosts: int = _option(1024, "--hosts", "N", "hosts of the job, or several such numbers", 2, MAX_HOSTS, whole=True)
     length_s: float = _option(3600.0, "--length", "SECONDS", "the job's time between its rounds", 0.01, _MONTH_S)
+    # What a real round takes on a single host, where it sends no message.
+    bookkeeping_ns: float = _option(15_000.0, "--bookkeeping", "NS", "the wrapper's own work in each round")
     seed: int = _option(0, "--seed", "N", "the same seed gives the same result", 0, 2**64 - 1, whole=True)
 
     network: str = _option("dragonfly", "--network", "", "the network's shape", choices=("torus", "dragonfly"))

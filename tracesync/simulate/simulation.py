@@ -68,7 +68,9 @@ def _save(record: Record, folder: Path) -> None:
     check_record_folder(folder)
     try:
         write_record(record, folder)
-    except (OSError, KeyboardInterrupt):  # a part would pass for a job whose other hosts could not write
-        for file in folder.glob(f"*{SUFFIX}"):
+    except (OSError, KeyboardInterrupt) as error:
+        for file in folder.glob(f"*{SUFFIX}"):  # a part would pass for a job whose other hosts could not write
             file.unlink()
+        if isinstance(error, OSError):
+            raise TracesyncError(f"{folder}: {error.strerror}; make room, or choose another place with -o") from error
         raise

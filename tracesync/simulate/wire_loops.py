@@ -8,7 +8,7 @@ of ours comes by: from the last such visit if the queue may still remember it, o
 import cython
 import numpy as np
 from cython.cimports.libc.math import INFINITY, llrint, log
-from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint64_t
 
 # A queue this busy never drains within a round, so it is taken to be full.
 SATURATED = cython.declare(cython.double, 0.99)
@@ -167,7 +167,7 @@ class Wire:
         down: Paths,
         up: Paths,
         free_ns: cython.double[::1],
-        gain: cython.double,
+        gain: int64_t,
         patience: int64_t,
         fewest: int64_t,
         most: int64_t,
@@ -177,7 +177,8 @@ class Wire:
     ) -> None:
         """Ping-pongs on each edge in turn, once its hosts are free. `stamps` has room for `most` an edge.
 
-        The parent announces the last exchange when `patience` of them have not beaten the quickest by the share `gain`.
+        The parent announces the last exchange when `patience` of them have not beaten the quickest, by one part in
+        `gain` unless that is 0.
         """
         edge: cython.Py_ssize_t
         row: cython.Py_ssize_t = 0
@@ -185,7 +186,7 @@ class Wire:
             for edge in range(parents.shape[0]):
                 sent_ns: cython.double = free_ns[parents[edge]]
                 first_ns: cython.double = 0.0
-                quickest_ns: cython.double = INFINITY
+                quickest_ns: int64_t = INT64_MAX
                 unimproved: int64_t = 0
                 count: int64_t = 0
                 last: cython.bint = False
@@ -199,8 +200,9 @@ class Wire:
                         break
                     if count == 1:
                         first_ns = back_ns
-                    if (back_ns - sent_ns) * (1.0 + gain) < quickest_ns:
-                        quickest_ns, unimproved = back_ns - sent_ns, 0
+                    trip_ns: int64_t = stamps[row - 1, 3] - stamps[row - 1, 0]
+                    if trip_ns + (trip_ns // gain if gain else 0) < quickest_ns:
+                        quickest_ns, unimproved = trip_ns, 0
                     unimproved += 1
                     overdue: cython.bint = back_ns - first_ns > longest_ns and count >= fewest
                     last = unimproved >= patience or count >= most - 1 or overdue
