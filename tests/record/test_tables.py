@@ -1,12 +1,13 @@
 """Offset tables as the tools write them, and as people save and edit them."""
 
-import random
+from collections import Counter
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.fuzz import damage, generators
 from tracesync.errors import TracesyncError
 from tracesync.record.table_lines import MAX_BYTES
 from tracesync.record.table_text import format_table
@@ -179,19 +180,22 @@ def mangle(text, rng):
     return text
 
 
-def fuzz_tables(read, inputs, seed):
-    """Returns how many of the damaged tables were read. Each of the others must be refused in one line."""
-    rng, accepted = random.Random(seed), 0
-    for _ in range(inputs):
+def fuzz(scratch, inputs, seed):
+    """A target of tests.fuzz."""
+    file, counts = scratch / "table.txt", Counter()
+    for rng in generators(inputs, seed):
+        content = mangle(rng.choice(list(SAVED.values()))(rng.choice(list(OFFSETS))), rng).encode()
+        file.write_bytes(damage(content, rng) if rng.random() < 0.2 else content)
         try:
-            table = read(mangle(rng.choice(list(SAVED.values()))(rng.choice(list(OFFSETS))), rng))
+            table = read_table(file)
         except TracesyncError as error:
-            assert "\n" not in str(error)
+            assert str(error).startswith(str(file)) and "\n" not in str(error)
+            counts["refused"] += 1
         else:
             assert table.offset_ns.shape[1] == len(set(table.hosts)) == len(table.ranks) > 0
-            accepted += 1
-    return accepted
+            counts["passed"] += 1
+    return counts
 
 
-def test_a_damaged_table_is_read_or_refused(read):
-    assert 0 < fuzz_tables(read, 2000, seed=1) < 2000
+def test_a_damaged_table_is_read_or_refused(tmp_path):
+    assert set(fuzz(tmp_path, 2000, seed=0)) == {"passed", "refused"}

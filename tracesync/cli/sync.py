@@ -56,7 +56,7 @@ def execute(args: argparse.Namespace) -> int:
     if file.name == OVNI_TABLE_NAME and kind is not Format.OVNI:
         _warn(f"ovniemu cannot read this format, and looks for a table named {OVNI_TABLE_NAME}; rename {file}")
     if kind is Format.OVNI and any("." in host for host in table.hosts):
-        _warn("ovniemu knows a host by its name up to the first dot, which some hosts share; use `tracesync fix`")
+        _warn("ovniemu knows a host by its name up to the first dot, so it cannot tell some of these hosts apart")
     if len(table.hosts) == 1:
         _warn("all ranks ran on one host; start at least one on each, as in `mpirun -n N tracesync sync`")
     return 0

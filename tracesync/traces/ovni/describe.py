@@ -16,6 +16,7 @@ from tracesync.traces.ovni.salvage import Remains, mend_metadata, survey
 from tracesync.traces.ovni.trace import OvniTrace, Source
 from tracesync.traces.trace import Process, Stream, Trace
 
+_NAMES_IN_A_NOTE = 5
 _EARLIER_TIMELINE = "timeline.h5"
 _PARAVER_TRACE = re.compile(r"(cpu|thread|[a-z0-9]+-breakdown)\.prv")
 """What ovniemu makes of the trace, with the uncorrected times in it."""
@@ -131,8 +132,8 @@ def _side_files(tree: Tree, found: list[tuple[Thread, Remains]]) -> tuple[tuple[
     """The files to copy as they are, and notes on those left out."""
     stale = [name for name in tree.others if _PARAVER_TRACE.fullmatch(name)]
     notes = [f"left out {', '.join(stale)}, which hold the old times: run ovniemu on the output"] if stale else []
-    for thread, remains in found:
-        if remains.loss and not remains.span:
-            notes.append(f"{thread.events_file}: left out, with no whole event: {remains.loss}")
+    if empty := [thread.events_file for thread, remains in found if remains.loss and not remains.span]:
+        more = f" and {len(empty) - _NAMES_IN_A_NOTE:,} more" if len(empty) > _NAMES_IN_A_NOTE else ""
+        notes.append(f"left out {', '.join(empty[:_NAMES_IN_A_NOTE])}{more}: damaged, and without a whole event")
     handled = {TABLE, _EARLIER_TIMELINE, *stale, *(thread.metadata_file for thread, _ in found)}
     return tuple(name for name in tree.others if name not in handled), notes

@@ -87,7 +87,8 @@ class Walk:
         Returns 0, the errno of a failed write, or minus that of a failed read.
         """
         until: int64_t = min(self.position + count, self.size_bytes)
-        block: cython.pointer[uint8_t] = cython.cast(cython.pointer[uint8_t], malloc(BLOCK_BYTES + HEAD_BYTES))
+        room: int64_t = min(BLOCK_BYTES, max(until - self.position, 0))
+        block: cython.pointer[uint8_t] = cython.cast(cython.pointer[uint8_t], malloc(room + HEAD_BYTES))
         wanted: int64_t
         filled: int64_t
         passed: int64_t
@@ -97,7 +98,7 @@ class Walk:
         with cython.nogil:
             while self.position < until and self.stop == WHOLE and not failure:
                 # The head of an event that begins in the last bytes of a block is read along with it.
-                wanted = min(BLOCK_BYTES, until - self.position)
+                wanted = min(room, until - self.position)
                 filled = read_at(source, block, wanted + HEAD_BYTES, self.position)
                 if filled < 0:
                     failure = cython.cast(cython.int, filled)

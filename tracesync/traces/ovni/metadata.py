@@ -104,7 +104,8 @@ def _read_thread(root: Path, events_file: str, metadata_file: str, document: Doc
         raise _bad_key(path, "ovni", "an object")
     loom, pid, tid = keys.get("loom"), _integer(path, keys, "pid"), _integer(path, keys, "tid")
     is_thread = keys.get("part", "thread") == "thread"
-    if (is_thread or loom is not None) and not (isinstance(loom, str) and len(loom) <= _MAX_LOOM_LETTERS):
+    is_name = isinstance(loom, str) and loom.isprintable() and len(loom) <= _MAX_LOOM_LETTERS
+    if (is_thread or loom is not None) and not is_name:
         raise _bad_key(path, "loom", "a name")
     if is_thread and (pid is None or tid is None):
         raise _bad_key(path, "pid" if pid is None else "tid", "a number")
