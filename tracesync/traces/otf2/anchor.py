@@ -39,6 +39,8 @@ def find_anchors(path: Path) -> list[Path]:
         return [path] if path.suffix == SUFFIX else []
     if anchors := sorted(entry for entry in path.glob("*" + SUFFIX) if not entry.is_dir()):
         return anchors
+    if (beside := Path(f"{path}{SUFFIX}")).is_file() and any(path.glob("*.evt")):
+        return [beside]
     return sorted(events.parents[1] / (events.parent.name + SUFFIX) for events in path.glob("*/0.evt"))
 
 

@@ -90,14 +90,14 @@ class Archive(Trace):
         with Output(target + ".evt") as output:
             if location.has_events:
                 with self._events(location) as events:
-                    extent = events.rewrite(correction, output, advance)
+                    extent, cut = events.rewrite(correction, output, advance), events.damaged
             else:
                 output.write(EMPTY_FILE)
-                extent = Extent(0, None, None)
+                extent, cut = Extent(0, None, None), self.streams[stream].cut
         extent = _noting(extent, location.note)
         if location.has_snapshots:
             with Output(target + ".snap") as output:
-                extent = _noting(extent, self._rewrite_snapshots(stream, correction, output))
+                extent = _noting(extent, self._rewrite_snapshots(stream, correction, cut, output))
         return extent
 
     def finish_rewrite(self, corrections: Sequence[Correction], written: Sequence[Extent], out: Path) -> None:
@@ -109,11 +109,11 @@ class Archive(Trace):
         with Output(out / self.path.name) as output:
             output.write(self.anchor.counting(len(self.locations), count) if self.anchor.stale else self.anchor.data)
 
-    def _rewrite_snapshots(self, stream: int, correction: Correction, output: Output) -> str:
+    def _rewrite_snapshots(self, stream: int, correction: Correction, cut: bool, output: Output) -> str:
         location, offsets = self.locations[stream], self.streams[stream].offsets
         with self._records(f"/{location.key}.snap") as file:
             ticks, ids = snapshot_times(file)
-            if file.cut_byte is not None or self.streams[stream].cut:
+            if file.cut_byte is not None or cut:
                 output.write(EMPTY_FILE)
                 return f"{file.file.path}: it or its events are cut short, so its snapshots were dropped."
             positions = None

@@ -94,13 +94,12 @@ class _Reading:
         return definitions
 
     def markers(self) -> bool:
-        try:
-            with Input(self.stem + ".marker") as file:
-                records = self._records(file)
-                for _ in records.chunks(MARKER_LAYOUTS):
-                    pass
-        except FileNotFoundError:
+        if not os.path.lexists(self.stem + ".marker"):
             return False
+        with Input(self.stem + ".marker") as file:
+            records = self._records(file)
+            for _ in records.chunks(MARKER_LAYOUTS):
+                pass
         if records.cut_byte is not None:
             self.notes.append(_cut_note(records, "markers"))
         return True

@@ -59,6 +59,7 @@ class EventFile:
         self.chunk_bytes = chunk_bytes
         self.salvage = salvage
         self.start_byte = 0
+        self.damaged = False
         self.buffer = np.empty(max(1, min(chunk_bytes, file.size_bytes)), np.uint8)
 
     def ends(self) -> tuple[int | None, int | None, bool]:
@@ -115,6 +116,7 @@ class EventFile:
             raise damaged(self.path, walked.fault_byte, FAULTS[walked.fault])
         if walked.events > MAX_STREAM_EVENTS:
             raise TracesyncError(f"{self.path}: over {MAX_STREAM_EVENTS:,} events in one location; trace with a filter")
+        self.damaged |= bool(walked.fault)
         return walked
 
     def _extent(self, walked: Walked, first_ticks: int, last_ticks: int) -> Extent:
