@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.places import SAMPLES
+from tests.places import PROJECT, SAMPLES
 from tests.truth.score import score
 
 DEMO = [sys.executable, SAMPLES / "demo.py", "--output"]
@@ -23,6 +23,8 @@ def test_the_demo_recovers_the_injected_clocks(tmp_path):
     assert (host, injected) == ("node4", "+200.00")
     assert float(found) == pytest.approx(200, abs=50)
     assert "node4" in (output / "report.html").read_text()
+    subprocess.run([sys.executable, PROJECT / "docs" / "picture.py", output, tmp_path / "messages.svg"], check=True)
+    assert f"{before.reversed} of 1,200 messages" in (tmp_path / "messages.svg").read_text()
 
 
 def test_the_demo_leaves_a_folder_of_other_things_alone(tmp_path):

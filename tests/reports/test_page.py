@@ -64,6 +64,7 @@ def test_the_page_shows_the_report_and_sorts_and_filters_its_ranks(browser, show
     assert texts(browser, "#ranks tbody tr:nth-child(4) td")[:6] == [
         *("3", "node01", "-7200.000000 s", "-7200.004100 s", "+41.000 ppm", "500 ns")
     ]
+    assert "tracesync run --probe SECONDS" in texts(browser, ".remedy code")
     drift = browser.find_element(By.XPATH, "//th/button[.='Drift']")
     drift.click()
     assert column(browser, 1) == list("450123")
@@ -76,7 +77,8 @@ def test_the_page_shows_the_report_and_sorts_and_filters_its_ranks(browser, show
 def test_plots_hold_the_injected_figures_and_zoom(browser, show):
     show(analyses.small())
     curve = browser.execute_script("return curves.data.find((t) => t.customdata?.[0][1] === 'node02')")
-    assert (curve["x"][2], curve["y"][2]) == pytest.approx((50, -9), abs=0.01)  # in s and µs
+    lowest = min(zip(curve["y"][:-1], curve["x"], strict=False))
+    assert lowest == pytest.approx((-9, 50), abs=0.01)  # in µs and s
     counts = "return latencies.data.map((t) => t.customdata.reduce((sum, [count]) => sum + count, 0))"
     assert browser.execute_script(counts) == [2, 3, 5, 0]
     area = browser.find_element(By.CSS_SELECTOR, "#curves .nsewdrag")

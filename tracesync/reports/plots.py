@@ -51,8 +51,9 @@ def _curves(report: Report) -> Plot | None:
 def _curve(model: ClockModel, points: int, start_ticks: int, ticks_per_second: int) -> Plot:
     local = corners(model)
     first = local[0]
-    if len(local) > points:
-        local = first + np.linspace(0, local[-1] - first, points).astype(np.int64)
+    # Even a straight line needs points, for the pointer to find.
+    even = first + np.linspace(0, local[-1] - first, points).astype(np.int64)
+    local = np.union1d(local, even[::4]) if len(local) < points // 2 else even
     error_ticks = np.interp(local - first, model.error_local_ticks - first, model.error_ticks)
     elapsed_s = (model.clock_map(local) - start_ticks) / ticks_per_second
     # Whole steps of a hundredth of the curve's resolution keep the page small.

@@ -34,4 +34,4 @@ def plotting_scripts() -> list[Markup]:
 
 
 def _prose(text: str) -> Markup:
-    return Markup(re.sub(r"`(tracesync [^`]*)`", r"<code>\1</code>", escape(words.printable(text))))
+    return Markup(re.sub(r"`(tracesync [^`]*)`", r"<code>\1</code>", str(escape(words.printable(text)))))

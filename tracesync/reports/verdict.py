@@ -57,7 +57,10 @@ def _agreement(analysis: Analysis, kind: Kind, hosts: Sequence[Host]) -> list[st
     starts, ends = [host.offset_start_ns or 0 for host in known], [host.offset_end_ns or 0 for host in known]
     apart_ns = max(max(starts) - min(starts), max(ends) - min(ends))
     subject = f"The clocks of {among}" if noun_for(hosts) == "host" else f"The {among}"
-    allowed = ", which the trace's own offsets allow for" if OWN_OFFSETS in analysis.sources else ""
+    allowed = ""
+    if OWN_OFFSETS in analysis.sources:
+        partly = " only in part" if analysis.before and analysis.before.violations else ""
+        allowed = f", which the trace's own offsets correct{partly}"
     sentences = [f"{subject} are up to {words.duration(apart_ns)} apart{allowed}." if apart_ns else f"{subject} agree."]
     if within and len(known) == len(hosts):
         if kind == "trace":

@@ -37,6 +37,11 @@ function namedAxis(names, most, options) {
   return axis({ type: "linear", tickvals, ticktext, showgrid: false, zeroline: false, ...options });
 }
 
+const panelTitle = (text, y) => ({
+  text, x: 0, y, xref: "paper", yref: "paper", xanchor: "left", yanchor: "bottom",
+  showarrow: false, font: { color: colour("ink"), size: 13 },
+});
+
 const colourBar = (title, values, label) => ({
   title: { text: title, side: "right" },
   thickness: 10,

@@ -10,8 +10,9 @@ const picked = new Map(plots.curves?.chosen.map((host, place) => [host, place]))
 
 function drawCurves({ lines }) {
   const reach = largest(lines.flatMap((line) => line.off_line_ns.map((ns, i) => Math.abs(ns) + line.error_ns[i])));
-  const [unit, size] = unitFor(reach / 2);
-  const [timeUnit, timeSize] = unitFor(largest(lines.map((line) => line.steps.at(-1) * line.step_s * 1e9)) / 5);
+  const [unit, size] = unitFor(reach);
+  const span = largest(lines.map((line) => line.steps.at(-1) * line.step_s * 1e9));
+  const [timeUnit, timeSize] = unitFor(span < 60e9 ? span : span / 5); // 90 s reads better than 1.5 min
   const times = (line) => line.steps.map((step) => (step * line.step_s * 1e9) / timeSize);
   const curve = (group, style) => {
     const joined = (values) => group.flatMap((line) => [...values(line), null]);
@@ -29,16 +30,17 @@ function drawCurves({ lines }) {
       ...style,
     };
   };
-  const [errorUnit, errorSize] = unitFor(largest(lines.flatMap((line) => line.error_ns)) / 2);
+  const [errorUnit, errorSize] = unitFor(largest(lines.flatMap((line) => line.error_ns)));
   const error = (line, color) => ({
     ...curve([line], { yaxis: "y2", line: { color, width: 1.25 } }),
     y: line.error_ns.map((ns) => ns && ns / errorSize),
     hovertemplate: `<b>%{customdata[1]}</b><br>± %{y:.3~r} ${errorUnit}<br>at %{x:.4~r} ${timeUnit}<extra></extra>`,
   });
-  const band = (line, fillcolor) => {
+  const band = (line, color) => {
     const edge = (sign) => line.off_line_ns.map((ns, i) => (ns + sign * line.error_ns[i]) / size);
     const outline = { x: [...times(line), ...times(line).reverse()], y: [...edge(1), ...edge(-1).reverse()] };
-    return { ...outline, mode: "none", fill: "toself", fillcolor, opacity: 0.18, hoverinfo: "skip" };
+    const paint = { fill: "toself", fillcolor: `${color}1c`, line: { color: `${color}55`, width: 1 } };
+    return { ...outline, ...paint, mode: "lines", hoverinfo: "skip" };
   };
 
   // The others go in a few dozen translucent layers: quick to draw, and darker where most clocks run.
@@ -59,8 +61,9 @@ function drawCurves({ lines }) {
   }
   return draw("curves", traces, {
     xaxis: axis({ ticksuffix: ` ${timeUnit}`, showgrid: false, zeroline: false, anchor: picked.size ? "y2" : "y" }),
-    yaxis: axis({ title: { text: "offset" }, ticksuffix: ` ${unit}`, domain: [0.28, 1] }),
-    yaxis2: axis({ title: { text: "error" }, ticksuffix: ` ${errorUnit}`, domain: [0, 0.2], rangemode: "tozero" }),
+    yaxis: axis({ ticksuffix: ` ${unit}`, domain: [0.3, 1] }),
+    yaxis2: axis({ tickprefix: "±", ticksuffix: ` ${errorUnit}`, domain: [0, 0.2], rangemode: "tozero" }),
+    annotations: picked.size ? [panelTitle("Error bound", 0.21)] : [],
   });
 }
 
@@ -101,7 +104,7 @@ function drawDrifts({ hosts, drift_ppm, odd }) {
 }
 
 function drawLatencies({ edges_ns, before, after }) {
-  const panels = Object.entries({ before, after }).filter(([, bins]) => bins);
+  const panels = Object.entries({ Without: before, With: after }).filter(([, bins]) => bins);
   const total = (counts) => counts.reduce((sum, count) => sum + count, 0);
   // The axis is logarithmic on both sides. The few messages nearer to zero than `floor` share the innermost bar.
   const firstBin = ([ordered, reversed]) => {
@@ -130,11 +133,15 @@ function drawLatencies({ edges_ns, before, after }) {
   };
   const traces = panels.flatMap(([, bins], i) => [bars(bins[0], 1, `y${i + 1}`), bars(bins[1], -1, `y${i + 1}`)]);
   const [left, right] = [-1, 1].map((sign) => Math.max(0.3, largest(traces.flatMap((t) => t.x).map((x) => sign * x)) + 0.2));
-  const stride = Math.ceil((left + right) / 7);
-  const decades = range(19).filter((power) => power % stride === 0 && place(10 ** power) > (left + right) / 11);
-  const ticks = [0, ...decades.flatMap((power) => [10 ** power, -(10 ** power)])];
+  const decades = [];
+  for (const ns of range(19).map((power) => 10 ** power)) {
+    const next = decades.length ? place(decades.at(-1)) + (left + right) / 8 : (left + right) / 14;
+    if (place(ns) >= next) decades.push(ns);
+  }
+  const ticks = [0, ...decades.flatMap((ns) => [ns, -ns])];
   const layout = {
     barmode: "overlay",
+    annotations: [],
     xaxis: axis({
       range: [-left, right],
       tickvals: ticks.map((ns) => Math.sign(ns) * place(Math.abs(ns))),
@@ -146,9 +153,9 @@ function drawLatencies({ edges_ns, before, after }) {
   };
   panels.forEach(([name], i) => {
     const top = 1 - i / panels.length;
-    const domain = [top - 1 / panels.length, top - 0.06];
-    const title = { text: name, font: { color: colour("ink"), size: 13 } };
-    layout[`yaxis${i ? i + 1 : ""}`] = axis({ domain, title, showticklabels: false, showgrid: false, ticks: "" });
+    const domain = [top - 1 / panels.length, top - 0.1];
+    layout.annotations.push(panelTitle(`${name} the fix`, domain[1]));
+    layout[`yaxis${i ? i + 1 : ""}`] = axis({ domain, showticklabels: false, showgrid: false, ticks: "" });
   });
   return draw("latencies", traces, layout);
 }
@@ -171,14 +178,17 @@ function drawPairs({ blocks, counts, worst_ns }) {
     ygap: gap,
     zmin: 0,
     zmax: Math.log10(most),
-    colorscale: [[0, colour("pale")], [1, colour("bad")]],
+    colorscale: [[0, colour("pale")], [1, colour("hot")]],
     colorbar: colourBar("violations", [1, Math.round(Math.sqrt(most)), most], (count) => count.toLocaleString("en")),
   };
+  const figure = (count, x, y) =>
+    count ? [{ x, y, text: count.toLocaleString("en"), showarrow: false, font: { color: colour("ink") } }] : [];
   const labels = blocks.length <= FEW ? FEW : 8;
   return draw("pairs", [map], {
     plot_bgcolor: colour("wash"),
-    xaxis: namedAxis(firsts, labels === FEW ? FEW : 4, { title: { text: "to" } }),
-    yaxis: namedAxis(firsts, labels, { title: { text: "from" }, range: [blocks.length - 0.5, -0.5] }),
+    annotations: blocks.length <= FEW / 2 ? counts.flatMap((row, y) => row.flatMap((count, x) => figure(count, x, y))) : [],
+    xaxis: namedAxis(firsts, labels === FEW ? FEW : 4, { title: { text: "to" }, autotickangles: [0, -90] }),
+    yaxis: namedAxis(firsts, labels, { title: { text: "from", standoff: 12 }, range: [blocks.length - 0.5, -0.5] }),
   });
 }
 
