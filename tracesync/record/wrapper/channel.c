@@ -1,6 +1,7 @@
 #include "channel.h"
 
 #include <sched.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "clocks.h"
@@ -10,9 +11,10 @@
 #define PATIENCE_NS (60 * SECOND)
 #define PATIENCE_PER_RANK_NS (10 * MILLISECOND)
 
-#define SPIN_NS (20 * MICROSECOND)  /* above the round trip of shared memory and of any fabric with RDMA */
-#define YIELD_NS (1 * MILLISECOND)  /* above the round trip of any local network */
-#define NAP_NS (200 * MICROSECOND)  /* the longest that a rank sleeps through a message */
+#define SPIN_NS (20 * MICROSECOND)      /* above the round trip of shared memory and of any fabric with RDMA */
+#define KEEN_NS (10 * MILLISECOND)      /* above a time slice, and the round trip of any local network */
+#define SHORT_NAP_NS (5 * MICROSECOND)  /* long enough for another rank to take a turn */
+#define NAP_NS (200 * MICROSECOND)      /* the longest that a rank sleeps through a message */
 
 /* A shorter yield let nothing else run. A longer one gave a whole time slice to some other work. */
 #define MIN_TURN_NS (1 * MICROSECOND)
@@ -59,20 +61,35 @@ void await_idly(Channel *channel, Slot *request) { doze(channel, request, raw_ns
 /* Spinning is exact while the sender has a core of its own, and only holds it up when it has to share this one. */
 void await_keenly(Channel *channel, Slot *request)
 {
-    if (arrives(channel, request))
+    if (channel->sharing_core ? finished(channel, request) : arrives(channel, request))
         return;
     int64_t start_ns = raw_ns(), spin_ns = channel->sharing_core ? 0 : SPIN_NS;
-    for (int64_t now_ns = start_ns; now_ns - start_ns < YIELD_NS; now_ns = raw_ns()) {
+    for (int64_t now_ns = start_ns; now_ns - start_ns < KEEN_NS; now_ns = raw_ns()) {
         channel->sharing_core = false;
         if (now_ns - start_ns >= spin_ns) {
             sched_yield();
             int64_t away_ns = raw_ns() - now_ns;
             channel->sharing_core = away_ns > MIN_TURN_NS && away_ns < MAX_TURN_NS;
+            channel->slices_lost += away_ns >= MAX_TURN_NS;
         }
         if (arrives(channel, request))
             return;
     }
     doze(channel, request, start_ns, INT64_MAX);
+}
+
+void await_in_crowd(Channel *channel, Slot *request)
+{
+    enum { BY_CHANCE = 3 }; /* slices that a daemon or an interrupt may take on a core with no other work */
+    if (channel->slices_lost <= BY_CHANCE) {
+        await_keenly(channel, request);
+        return;
+    }
+    int slack_ns = prctl(PR_GET_TIMERSLACK); /* by default the kernel may add 50 microseconds to any nap */
+    prctl(PR_SET_TIMERSLACK, 1UL);
+    while (!arrives(channel, request))
+        sleep_ns(SHORT_NAP_NS);
+    prctl(PR_SET_TIMERSLACK, (unsigned long)greatest(slack_ns, 0));
 }
 
 /* MPI cannot take back a collective that some ranks never join, so the job cannot go on. */

@@ -9,6 +9,7 @@ typedef struct {
     int rank, ranks;
     bool failed;
     bool sharing_core; /* the last message came only once this rank had made way for its sender */
+    int slices_lost;   /* to other work on this core, while making way */
 } Channel;
 
 /* Collective. Ends the job, with a message, if some rank has not joined after `patience_ns`, or by default when 0. */
@@ -20,6 +21,11 @@ Slot start_receive(Channel *channel, void *data, size_t bytes, int from);
 
 /* For a message that is being timed: polls without pause for as long as a prompt answer takes. */
 void await_keenly(Channel *channel, Slot *request);
+
+/* The same, where more than two ranks must run in quick turns. On a core with other busy work they never would
+ * if each yield gave that work a time slice, so there it naps: the scheduler favours a sleeper. */
+void await_in_crowd(Channel *channel, Slot *request);
+
 void await_idly(Channel *channel, Slot *request);
 
 /* Collectives, rooted at rank 0. */

@@ -113,8 +113,9 @@ static void pass_barrier(Channel *channel, const Leaders *leaders, void (*await)
 void take_barriers(Channel *channel, const Leaders *leaders, Journal *journal, int64_t *readings_ns, int count)
 {
     pass_barrier(channel, leaders, await_idly); /* other leaders may still be playing */
+    channel->slices_lost = 0;
     for (int i = -WARM_UP; i < count; i++) {
-        pass_barrier(channel, leaders, await_keenly);
+        pass_barrier(channel, leaders, leaders->clocks > 2 ? await_in_crowd : await_keenly);
         readings_ns[greatest(i, 0)] = raw_ns();
     }
     journal_put(journal, BARRIERS, 0, readings_ns, (size_t)count);

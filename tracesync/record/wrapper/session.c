@@ -76,14 +76,12 @@ static void lead_round(Session *session, Moment moment)
     Journal *journal = &session->journal;
     int algorithms = session->settings.algorithms;
     log_row(journal);
-    int slack_ns = sharpen(channel);
     if (algorithms & TREE)
         take_tree(channel, leaders, journal);
     if (algorithms & LINEAR)
         take_linear(channel, leaders, journal);
     if (algorithms & MEDIAN)
         take_barriers(channel, leaders, journal, session->readings_ns, session->settings.barriers);
-    relax(slack_ns);
     if (!channel->failed) /* readers drop the stamps of a round that lacks this mark */
         journal_put(journal, ROUND, 0, (int64_t[]){moment}, 1);
     log_row(journal);
