@@ -71,10 +71,10 @@ def _events(source, target, rng):
     with Input(source) as file, Output(target) as output:
         events = EventFile(file, chunk_bytes, salvage=rng.random() < 0.8)
         events.window_bytes, events.block_bytes = rng.choice((18, 70, 1000)), rng.randrange(64, 300)
-        scanned = events.scan(IDS, len, int)
+        scanned = events.scan(IDS, IDS, len, int)
         written = events.rewrite(correction, output, int)
         events.ends()
-        events.first_visit(IDS)
+        events.first_visit(IDS, IDS)
         events.locate(times, times % 256)
     with Input(target) as file:
         first, last, cut = EventFile(file, chunk_bytes, salvage=False).ends()

@@ -18,7 +18,7 @@ from tracesync.errors import TracesyncError
 from tracesync.traces.files import Input, Output
 from tracesync.traces.opening import open_trace
 from tracesync.traces.otf2.events import EventFile
-from tracesync.traces.otf2.mappings import IdTable
+from tracesync.traces.otf2.mappings import SAME_IDS
 from tracesync.traces.trace import Correction
 
 MPI_IDS = {14, 15, 16, 17, 18, 19, 21, 23, 85, 89}
@@ -32,7 +32,7 @@ def passes(folder, data, chunk_bytes, pushes=(), salvage=False, window_bytes=100
     with Input(folder / "in") as file, Output(folder / "out") as output:
         events = EventFile(file, chunk_bytes, salvage)
         events.window_bytes, events.block_bytes = window_bytes, block_bytes
-        events.scan(IdTable.of({}), lambda rows: blocks.append(rows.copy()), int)
+        events.scan(SAME_IDS, SAME_IDS, lambda rows: blocks.append(rows.copy()), int)
         extent = events.rewrite(Correction(ClockMap.constant(), np.array(list(pushes), PUSH)), output, int)
     return np.concatenate(blocks), (folder / "out").read_bytes(), extent
 

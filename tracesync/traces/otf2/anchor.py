@@ -41,7 +41,7 @@ def find_anchors(path: Path) -> list[Path]:
         return anchors
     if (beside := Path(f"{path}{SUFFIX}")).is_file() and any(path.glob("*.evt")):
         return [beside]
-    return sorted(events.parents[1] / (events.parent.name + SUFFIX) for events in path.glob("*/0.evt"))
+    return sorted({path / (file.parent.name + SUFFIX) for name in ("*/0.evt", "*/0.def") for file in path.glob(name)})
 
 
 def read_anchor(path: Path, salvage: bool) -> Anchor:

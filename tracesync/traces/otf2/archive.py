@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracesync.causality.calls import UNKNOWN_COMM
 from tracesync.clocks.arrays import Ints, Rows
 from tracesync.traces.files import Input, Output, copy_side, unreadable
 from tracesync.traces.otf2.anchor import Anchor
@@ -17,7 +16,7 @@ from tracesync.traces.otf2.definitions import Definitions, read_definitions, reg
 from tracesync.traces.otf2.events import EventFile
 from tracesync.traces.otf2.global_times import corrected, stored_times
 from tracesync.traces.otf2.local_definitions import read_local_definitions, write_without_offsets
-from tracesync.traces.otf2.mappings import IdTable, MappingTable
+from tracesync.traces.otf2.mappings import IdTable, MappingTable, to_global
 from tracesync.traces.otf2.markers import write_markers
 from tracesync.traces.otf2.records import GLOBAL_LAYOUTS, MAPS_REGIONS, Global
 from tracesync.traces.otf2.snapshots import snapshot_times, write_snapshots
@@ -61,7 +60,7 @@ class Archive(Trace):
         if not location.has_events:
             return Extent(0, None, None, location.note)
         with self._events(location) as events:
-            extent = events.scan(self.comms.localised(location.comm_mapping, UNKNOWN_COMM), consume, advance)
+            extent = events.scan(to_global(location.comm_mapping), self.comms, consume, advance)
         return _noting(extent, location.note)
 
     def region_ticks(self, stream: int, names: Sequence[str]) -> tuple[int, int] | None:
@@ -72,11 +71,12 @@ class Archive(Trace):
             regions = self._regions[tuple(names)] = IdTable.of(dict.fromkeys(keys, 1))
         if not len(regions.keys) or not location.has_events:
             return None
+        mapping = None
         if location.has_definitions:
             with self._records(f"/{location.key}.def") as file:
-                regions = regions.localised(read_local_definitions(file).mappings.get(MAPS_REGIONS), 0)
+                mapping = read_local_definitions(file).mappings.get(MAPS_REGIONS)
         with self._events(location) as events:
-            return events.first_visit(regions)
+            return events.first_visit(to_global(mapping), regions)
 
     def begin_rewrite(self, out: Path) -> None:
         (out / self.name).mkdir()

@@ -78,13 +78,13 @@ class EventFile:
                 self._checked(search_loops.walk_to_end(self))
         return first, max(first, tail.last_ticks) if tail.events and first is not None else None, cut
 
-    def scan(self, comms: IdTable, consume: Callable[[Rows], None], advance: Advance) -> Extent:
+    def scan(self, to_global: IdTable, comms: IdTable, consume: Callable[[Rows], None], advance: Advance) -> Extent:
         rows = np.empty(min(BLOCK_ROWS, self.size_bytes // 2 + 1), CALL)
-        walked = self._checked(scan_loops.scan(self, comms, rows, consume, advance))
+        walked = self._checked(scan_loops.scan(self, to_global, comms, rows, consume, advance))
         return self._extent(walked, walked.first_ticks, walked.last_ticks)
 
-    def first_visit(self, regions: IdTable) -> tuple[int, int] | None:
-        return search_loops.first_visit(self, regions, START_BYTES)
+    def first_visit(self, to_global: IdTable, regions: IdTable) -> tuple[int, int] | None:
+        return search_loops.first_visit(self, to_global, regions, START_BYTES)
 
     def locate(self, ticks: Ints, ids: Ints) -> Ints:
         """For each time, the position of the first event at it with that id, else of the first not before it."""

@@ -1,5 +1,5 @@
-# Looks up the ids in events.
-from libc.stdint cimport uint64_t
+# What the local ids in a location's events mean.
+from libc.stdint cimport UINT64_MAX, uint64_t
 
 
 cdef struct IdTable:  # mappings.IdTable: sorted keys, and their values
@@ -25,3 +25,23 @@ cdef inline uint64_t look_up(const IdTable* table, uint64_t key, uint64_t missin
         else:
             high = middle
     return table.values[low] if low < table.count and table.keys[low] == key else missing
+
+
+cdef struct Meanings:
+    IdTable to_global
+    IdTable of_global
+    uint64_t unknown
+    # Events mostly repeat the id before them.
+    uint64_t last_id
+    uint64_t last_meaning
+
+
+cdef inline Meanings meanings(object to_global, object of_global, uint64_t unknown):
+    return Meanings(id_table(to_global), id_table(of_global), unknown, UINT64_MAX, unknown)
+
+
+cdef inline uint64_t meaning(Meanings* known, uint64_t local_id) noexcept nogil:
+    if local_id != known.last_id:
+        known.last_id = local_id
+        known.last_meaning = look_up(&known.of_global, look_up(&known.to_global, local_id, local_id), known.unknown)
+    return known.last_meaning

@@ -34,7 +34,7 @@ def read_local_definitions(file: RecordFile) -> LocalDefinitions:
                 kind, entries, sparse, data = values
                 mappings[kind] = MappingTable(entries, bool(sparse), data, chunk.big)
     path = file.file.path
-    if MAPS_COMMS in mappings and mappings[MAPS_COMMS].pairs() is None:
+    if MAPS_COMMS in mappings and mappings[MAPS_COMMS].decoded() is None:
         raise TracesyncError(f"{path}: the table of communicators is malformed; restore the file from a whole copy")
     if len(measured) < 2:  # Readers ignore a lone ClockOffset.
         return LocalDefinitions(NO_OFFSETS, mappings)

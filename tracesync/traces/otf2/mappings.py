@@ -23,16 +23,9 @@ class IdTable:
         keys = sorted(pairs)
         return cls(np.array(keys, np.uint64), np.array([pairs[key] for key in keys], np.uint64))
 
-    def localised(self, mapping: "MappingTable | None", missing: int) -> "IdTable":
-        """This table of global ids, for the local ids of a location. An id that is not mapped is global already."""
-        pairs = mapping.pairs() if mapping else None
-        if pairs is None or not len(self.keys):
-            return self
-        local, global_ = pairs
-        rows = np.searchsorted(self.keys, global_).clip(max=len(self.keys) - 1)
-        values = np.where(self.keys[rows] == global_, self.values[rows], np.uint64(missing))
-        keys, first = np.unique(np.concatenate([local, self.keys]), return_index=True)
-        return IdTable(keys, np.concatenate([values, self.values])[first])
+
+SAME_IDS = IdTable.of({})
+"""An id that a location does not map is global already."""
 
 
 class MappingTable(NamedTuple):
@@ -43,9 +36,16 @@ class MappingTable(NamedTuple):
     data: bytes
     big: bool
 
-    def pairs(self) -> tuple[Ids, Ids] | None:
-        """Local ids, and their global ones. None if the record is malformed."""
+    def decoded(self) -> IdTable | None:
+        """None if the record is malformed."""
         values = numbers(self.data, self.big, self.entries * (1 + self.sparse))
         if values is None:
             return None
-        return (values[::2], values[1::2]) if self.sparse else (np.arange(len(values), dtype=np.uint64), values)
+        if not self.sparse:
+            return IdTable(np.arange(len(values), dtype=np.uint64), values)
+        keys, first = np.unique(values[::2], return_index=True)
+        return IdTable(keys, values[1::2][first])
+
+
+def to_global(mapping: MappingTable | None) -> IdTable:
+    return (mapping and mapping.decoded()) or SAME_IDS

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import cython
-from cython.cimports.libc.stdint import UINT32_MAX, UINT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import UINT64_MAX, int64_t, uint8_t, uint32_t
 from cython.cimports.tracesync.causality.calls import Call
-from cython.cimports.tracesync.traces.otf2.ids import IdTable, id_table, look_up
+from cython.cimports.tracesync.traces.otf2.ids import Meanings, meaning, meanings
 from cython.cimports.tracesync.traces.otf2.values import (
     Fields,
     fields_in,
@@ -31,7 +31,7 @@ from cython.cimports.tracesync.traces.otf2.walk import (
     walk_on,
 )
 
-from tracesync.causality.calls import Kind
+from tracesync.causality.calls import UNKNOWN_COMM, Kind
 from tracesync.traces.otf2 import records
 
 KINDS = cython.declare(uint8_t[256], [records.MPI_EVENTS.get(id_, (0, 0))[0] for id_ in range(256)])
@@ -47,11 +47,11 @@ STRIDE_BYTES = cython.declare(int64_t, 2**24)
 
 
 def scan(
-    source: Any, comms: Any, rows: Any, consume: Callable[[Any], None], advance: Callable[[int], None]
+    source: Any, to_global: Any, comms: Any, rows: Any, consume: Callable[[Any], None], advance: Callable[[int], None]
 ) -> tuple[int, ...]:
-    """Fill `rows` again and again. `comms` takes the stream's ids to the trace's communicators."""
+    """Fill `rows` again and again. `comms` takes global ids to the trace's communicators."""
     walk: Walk = walk_on(source)
-    table: IdTable = id_table(comms)
+    table: Meanings = meanings(to_global, comms, UNKNOWN_COMM)
     memory: uint8_t[::1] = rows.view("u1")
     calls: cython.pointer[Call] = cython.cast(cython.pointer[Call], cython.address(memory[0]))
     room: cython.Py_ssize_t = len(rows)
@@ -75,7 +75,7 @@ def scan(
 @cython.exceptval(check=False)
 def gather(
     walk: cython.pointer[Walk],
-    table: cython.pointer[IdTable],
+    table: cython.pointer[Meanings],
     calls: cython.pointer[Call],
     filled: cython.pointer[cython.Py_ssize_t],
     room: cython.Py_ssize_t,
@@ -103,22 +103,22 @@ def gather(
 @cython.nogil
 @cython.exceptval(check=False)
 def read_call(
-    walk: cython.pointer[Walk], event: cython.pointer[Event], table: cython.pointer[IdTable], call: cython.pointer[Call]
+    walk: cython.pointer[Walk],
+    event: cython.pointer[Event],
+    table: cython.pointer[Meanings],
+    call: cython.pointer[Call],
 ) -> cython.bint:
     record: Fields = fields_in(event.fields, event.stop, walk.end, walk.big)
     fields: cython.pointer[Fields] = cython.address(record)
     parts: cython.int = PARTS[event.id]
     call[0] = Call(walk.ticks, 0, 0, cython.cast(uint32_t, walk.position - 1), 0, 0, 0, KINDS[event.id], 0, 0, 0)
-    comm: uint64_t
     if parts & ENVELOPE:
         call.peer = cython.cast(uint32_t, take_compressed(fields, 4))
-        comm = take_compressed(fields, 4)
-        call.comm = cython.cast(uint32_t, look_up(table, comm, UINT32_MAX))
+        call.comm = cython.cast(uint32_t, meaning(table, take_compressed(fields, 4)))
         call.tag = cython.cast(uint32_t, take_compressed(fields, 4))
     elif parts & COLLECTIVE:
         call.op = take_byte(fields)
-        comm = take_compressed(fields, 4)
-        call.comm = cython.cast(uint32_t, look_up(table, comm, UINT32_MAX))
+        call.comm = cython.cast(uint32_t, meaning(table, take_compressed(fields, 4)))
         call.peer = cython.cast(uint32_t, take_compressed(fields, 4))
         call.sent = take_compressed(fields, 8) != 0
         call.received = take_compressed(fields, 8) != 0

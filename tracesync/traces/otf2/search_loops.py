@@ -5,7 +5,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
-from cython.cimports.tracesync.traces.otf2.ids import IdTable, id_table, look_up
+from cython.cimports.tracesync.traces.otf2.ids import Meanings, meaning, meanings
 from cython.cimports.tracesync.traces.otf2.values import ENTER, LEAVE, Fields, fields_in, take_compressed
 from cython.cimports.tracesync.traces.otf2.walk import (
     DONE,
@@ -40,10 +40,10 @@ def walk_to_end(source: Any) -> tuple[int, ...]:
     return outcome(cython.address(walk))
 
 
-def first_visit(source: Any, regions: Any, within_bytes: int64_t) -> tuple[int, int] | None:
-    """When the first region that `regions` has as a key was entered and left."""
+def first_visit(source: Any, to_global: Any, regions: Any, within_bytes: int64_t) -> tuple[int, int] | None:
+    """When the first region whose global id is a key of `regions` was entered and left."""
     walk: Walk = walk_on(source)
-    table: IdTable = id_table(regions)
+    table: Meanings = meanings(to_global, regions, 0)
     event: Event = no_event()
     fields = cython.declare(Fields)
     step: Step = EVENT
@@ -61,7 +61,7 @@ def first_visit(source: Any, regions: Any, within_bytes: int64_t) -> tuple[int, 
             depth += 1 if event.id == ENTER else -1
             if not depth:
                 return entered, walk.ticks
-        elif not depth and event.id == ENTER and look_up(cython.address(table), region, 0):
+        elif not depth and event.id == ENTER and meaning(cython.address(table), region):
             visited, entered, depth = region, walk.ticks, 1
     return None
 
