@@ -41,6 +41,7 @@ def save(analysis: Analysis, file: Path) -> None:
         root.attrs["version"] = VERSION
         _write_analysis(root, analysis)
     try:
+        file.unlink(missing_ok=True)  # A trace may bring a link of this name along, which must not be followed.
         file.write_bytes(image.getbuffer())
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(file)) from None
