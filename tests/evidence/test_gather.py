@@ -124,13 +124,13 @@ def test_containers_with_one_name_keep_their_own_clocks(tmp_path):
     assert worst_ticks(gather(ovni_trace(tmp_path / "ovni", job), record=saved(job)), local_ticks(job)) < 60
 
 
-def test_a_trace_without_ranks_is_matched_by_its_hosts(tmp_path):
+def test_a_trace_without_ranks_is_matched_by_its_hosts_and_put_on_the_clock_of_rank_0(tmp_path):
     job = Job(some_hosts(3)[::-1], extra_rounds_s=(5,))
     times = local_ticks(job)[::-1]
     for index, own in enumerate(times):
         ovni_writer.write_stream(tmp_path / "ovni", f"node{index}", 7, [("OB.", ticks) for ticks in own.tolist()])
     mapped = corrected(gather(open_trace(tmp_path / "ovni"), record=saved(job)), times)
-    assert np.ptp(mapped, axis=0).max() < 80
+    assert np.abs(np.array(mapped) - times[-1]).max() < 80
 
 
 def test_a_host_that_could_not_write_gets_no_offset(tmp_path, job):
@@ -193,6 +193,7 @@ def test_its_own_offsets_show_the_clock_and_then_become_a_lesser_source(tmp_path
     evidence = gather(trace, record=saved(job))
     assert worst_ticks(evidence, times) < 60
     assert evidence.clocks[1].other_offsets.offset_ticks[0] == times[0][0] - times[1][0] + 900
+    assert len(evidence.sources) == 1
     assert evidence.notes == ()
 
 
@@ -245,3 +246,10 @@ def test_without_origins_the_record_gives_only_the_drift(tmp_path, creator):
     assert not has_offsets(evidence)
     assert [clock.drift_ppm for clock in evidence.clocks[1:]] == pytest.approx([0, 25, 25], abs=0.01)
     assert "gives only the drift" in evidence.notes[0]
+
+
+def test_own_offsets_that_a_busy_host_spoilt_do_not_overrule_the_tracers_clock(tmp_path):
+    job = Job([Host("a"), Host("b", monotonic_lead_ns=4_000_000)])
+    times = local_ticks(job, "monotonic_raw")
+    trace = otf2_trace(tmp_path / "in", job, times, offsets=own_offsets(times, -3_700_000), creator="Score-P 8.4")
+    assert worst_ticks(gather(trace, record=saved(job)), times) < 60

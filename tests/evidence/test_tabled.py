@@ -127,3 +127,12 @@ def test_with_messages_a_drift_table_gives_the_drift(tmp_path):
     true_ppm = [(host.drift_ppm - job.hosts[0].drift_ppm) / (1 + job.hosts[0].drift_ppm * 1e-6) for host in job.hosts]
     assert [clock.drift_ppm for clock in evidence.clocks[1:]] == pytest.approx(true_ppm[1:], abs=0.001)
     assert not any(len(clock.offsets) for clock in evidence.clocks)
+
+
+def test_a_damaged_table_in_the_trace_is_an_error_only_if_it_is_needed(tmp_path):
+    job = Job(some_hosts(2), killed=True)
+    trace = with_own_table(tmp_path / "ovni", job, lambda file: file.write_text("nothing useful\n"))
+    with pytest.raises(TracesyncError, match="no offset table"):
+        gather(trace)
+    write_record(job.record(), "tracesync-records/launch")
+    assert "Skipped the table" in gather(trace).notes[-1]

@@ -173,3 +173,29 @@ def test_microsecond_ticks_are_right_to_a_tick_or_two():
 def test_an_algorithm_that_did_not_run_is_refused():
     with pytest.raises(TracesyncError, match="no linear rounds, only tree and median"):
         clock_evidence(Job(some_hosts(2)).record(), "monotonic", "linear")
+
+
+def test_a_round_that_waited_in_one_direction_owns_up_to_it():
+    job = Job(some_hosts(2))
+    record = job.record()
+    record.rounds[-1].tree.stamps[:, 3] += 40_000
+    assert errors(job, record=record)[0] > 19_000
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(60))
+def test_damaged_stamps_give_increasing_maps_or_none(seed):
+    random = np.random.default_rng(seed)
+    record = Job(
+        some_hosts(5), seconds=1, probe_s=0.1, extra_rounds_s=(0.5,) * (seed % 2), killed=seed % 3 == 0
+    ).record()
+    arrays = [record.probes.stamps, *(log.view(np.int64).reshape(-1, 4)[:, 1:] for log in record.logs)]
+    arrays += [array for one in record.rounds for array in (one.tree.stamps, one.barriers)]
+    for array in (arrays[index] for index in random.integers(len(arrays), size=3)):
+        rows = slice(*np.sort(random.integers(len(array) + 1, size=2)))
+        array[rows, random.integers(array.shape[1]) :] += random.choice([-1, 1]) * 2 ** int(random.integers(10, 61))
+    for clock_name in CLOCKS:
+        measure(record, clock_name)
+        for evidence in clock_evidence(record, clock_name):
+            model = measured_model(evidence, 0, 10**15, SECOND)
+            assert model is None or (model.clock_map.increasing and np.isfinite(model.error_ticks).all())

@@ -48,12 +48,13 @@ class EdgeEstimates(NamedTuple):
 def estimate_rounds(bursts: Sequence[Burst], clocks: int, kept_share: float) -> list[Rows]:
     """ESTIMATE rows for each round. Clocks that no chain of edges joins to clock 0 are left out."""
     trees = [(joined_edges(burst.edges), burst.stamps) for burst in bursts]
-    rounds = [_estimate(edges, stamps, np.zeros(clocks), UNKNOWN_DRIFT, kept_share) for edges, stamps in trees]
+    least_trip_ns = np.full(clocks, np.inf)
+    rounds = [_estimate(*tree, kept_share, least_trip_ns, np.zeros(clocks), UNKNOWN_DRIFT) for tree in trees]
     if len(rounds) < 2:
         return rounds
     # Edges are measured at different moments, so drift counts. It is known only after a first pass.
     found = slopes(rounds, clocks)
-    return [_estimate(edges, stamps, found, 0.0, kept_share) for edges, stamps in trees]
+    return [_estimate(*tree, kept_share, least_trip_ns, found, 0.0) for tree in trees]
 
 
 def edge_estimates(edges: Rows, stamps: Ints, edge_slopes: Floats, kept_share: float) -> EdgeEstimates:
@@ -64,9 +65,13 @@ def edge_estimates(edges: Rows, stamps: Ints, edge_slopes: Floats, kept_share: f
     return found
 
 
-def two_way_sigma_ns(most_error_ns: Floats) -> Floats:
-    """The standard deviation of an offset that bounds hold to within `most_error_ns`."""
-    sigma_ns: Floats = np.minimum(most_error_ns / SIGMAS_99, np.hypot(ASYMMETRY * most_error_ns, SOFTWARE_SIGMA_NS))
+def two_way_sigma_ns(most_error_ns: Floats, waited_ns: Floats) -> Floats:
+    """The standard deviation of an offset that bounds hold to within `most_error_ns`.
+
+    `waited_ns` of that is more than the path needs at other times, and may all have been spent in one direction.
+    """
+    path_ns = np.hypot(ASYMMETRY * (most_error_ns - waited_ns), SOFTWARE_SIGMA_NS)
+    sigma_ns: Floats = np.minimum(path_ns + waited_ns / SIGMAS_99, most_error_ns / SIGMAS_99)
     return sigma_ns
 
 
@@ -84,13 +89,18 @@ def joined_edges(edges: Rows) -> Rows:
     return joined
 
 
-def _estimate(edges: Rows, stamps: Ints, clock_slopes: Floats, slope_sigma: float, kept_share: float) -> Rows:
+def _estimate(
+    edges: Rows, stamps: Ints, kept_share: float, least_trip_ns: Floats, clock_slopes: Floats, slope_sigma: float
+) -> Rows:
+    """Lowers `least_trip_ns`, which holds the smallest round trip that each clock has had to its parent."""
     if not len(edges):
         return np.empty(0, ESTIMATE)
     parent_slopes = clock_slopes[edges["parent"]]
     found = edge_estimates(edges, stamps, (1 + clock_slopes[edges["child"]]) / (1 + parent_slopes) - 1, kept_share)
     widest_ns = np.maximum(found.below_ns, found.above_ns)
-    sigma_ns = np.where(edges["count"] < SURE_EXCHANGES, widest_ns / SIGMAS_99, two_way_sigma_ns(widest_ns))
+    least_trip_ns[edges["child"]] = least_ns = np.minimum(least_trip_ns[edges["child"]], found.round_trip_ns)
+    waited_ns = np.where(edges["count"] < SURE_EXCHANGES, widest_ns, (found.round_trip_ns - least_ns) / 2)
+    sigma_ns = two_way_sigma_ns(widest_ns, waited_ns)
     parent_rows = np.where(edges["parent"] > 0, np.searchsorted(edges["child"], edges["parent"]), -1)
     root_ns = (found.local_ns + found.offset_ns)[parent_rows < 0].min()
     columns = (found.local_ns, found.offset_ns, sigma_ns, found.below_ns, found.above_ns)

@@ -46,7 +46,8 @@ def window_points(stamps: Ints) -> Offsets:
     # A negative round trip means a wrong stamp, as after a step of the wall clock.
     kept = np.flatnonzero((margin >= 0) & in_order(local))
     kept = kept[_uncongested(margin[kept])]
-    return Offsets(local[kept], offset[kept], two_way_sigma_ns(margin[kept] + 1))
+    margin = margin[kept] + 1  # stamps are whole nanoseconds
+    return Offsets(local[kept], offset[kept], two_way_sigma_ns(margin, margin - margin.min(initial=np.inf)))
 
 
 def _uncongested(margin: Floats) -> Bools:

@@ -4,10 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from tracesync.clocks.arrays import Ints
 from tracesync.clocks.evidence import ClockEvidence, Offsets
 from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import chained
 from tracesync.clocks.pooling import rebased
+
+
+def identity(times: Ints) -> ClockEvidence:
+    """The global clock, as offsets of zero at these rising times."""
+    return ClockEvidence(Offsets(times, np.zeros_like(times), np.zeros(len(times))))
 
 
 def course(evidence: ClockEvidence) -> ClockMap:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tracesync.errors import TracesyncError
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.own import own_evidence
-from tracesync.evidence.placing import MismatchError, place_in_record
+from tracesync.evidence.placing import MismatchError, on_rank_zero, place_in_record
 from tracesync.evidence.recorded import Pairing
 from tracesync.evidence.search import found_record, named_record
 from tracesync.evidence.spans import process_spans
@@ -58,10 +58,10 @@ def gather(
 
     tables = Tabling(trace, spans, tied, clock)
     if offsets is not None:
-        return tables.named(Path(offsets), evidence, first=record is None)
-    if trace.offset_table is not None and any(len(clock.offsets) < 2 for clock in evidence.clocks[1:]):
-        return tables.found(trace.offset_table, evidence)
-    return evidence
+        evidence = tables.named(Path(offsets), evidence, first=record is None)
+    elif trace.offset_table is not None and any(len(clock.offsets) < 2 for clock in evidence.clocks[1:]):
+        evidence = tables.found(trace.offset_table, evidence)
+    return on_rank_zero(trace, evidence)
 
 
 def _from_record(tied: Tie) -> Evidence:

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from tracesync.clocks.evidence import ClockEvidence, Offsets
+from tracesync.clocks.rebasing import against, identity
 from tracesync.evidence.evidence import Evidence
 from tracesync.record.hostnames import first_mentions, match_hosts
 from tracesync.record.stamps import Record
@@ -99,7 +100,26 @@ def improved(
             lesser = known.clocks[old]
             clocks.append(lesser if place is None else _before(evidence_of(process, place), lesser))
         clock_of_stream[index] = numbers[key]
-    return replace(known, clocks=tuple(clocks), clock_of_stream=clock_of_stream)
+    kept = {id(clock) for clock in clocks}
+    still_used = any(len(clock.offsets) and id(clock) in kept for clock in known.clocks)
+    return replace(known, clocks=tuple(clocks), clock_of_stream=clock_of_stream, sources=known.sources * still_used)
+
+
+def on_rank_zero(trace: Trace, evidence: Evidence) -> Evidence:
+    """A trace without ranks, as a killed job leaves under ovni, may begin with another host than rank 0."""
+    measurement = evidence.measurement
+    if trace.processes[0].rank == 0 or trace.communicators or not measurement or not len(measurement.clock_of_rank):
+        return evidence
+    places = place_by_host(trace, measurement.hosts)
+    wanted = int(measurement.clock_of_rank[0])
+    clock = host_clocks(trace, evidence)[places.index(wanted)] if wanted in places else 0
+    reference = evidence.clocks[clock]
+    if clock == 0 or not len(reference.offsets):
+        return evidence
+    first = identity(reference.offsets.local_ticks + reference.offsets.offset_ticks)
+    clocks = [against(each, reference, trace.ticks_per_second) for each in (first, *evidence.clocks[1:])]
+    clocks[clock] = identity(reference.offsets.local_ticks)
+    return replace(evidence, clocks=tuple(clocks))
 
 
 def _before(better: ClockEvidence, lesser: ClockEvidence) -> ClockEvidence:

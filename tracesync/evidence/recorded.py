@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tracesync.clocks.evidence import ClockEvidence, Offsets
-from tracesync.clocks.rebasing import against, drift_only, from_origins
+from tracesync.clocks.evidence import ClockEvidence
+from tracesync.clocks.rebasing import against, drift_only, from_origins, identity
 from tracesync.errors import TracesyncError
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.placing import MismatchError, Places, improved
@@ -88,8 +88,7 @@ class Pairing:
 
     def _identity(self, clock: int, clock_name: str) -> ClockEvidence:
         span = recorded_span(self.record, clock, clock_name, self.trace.ticks_per_second)
-        times = np.unique(np.array(span or (), np.int64))
-        return ClockEvidence(Offsets(times, np.zeros_like(times), np.zeros(len(times))))
+        return identity(np.unique(np.array(span or (), np.int64)))
 
     def _improved(self, evidence_of: Callable[[int, int], ClockEvidence], alone: Callable[[int], bool]) -> Evidence:
         evidence = improved(self.trace, self.own, self.places, evidence_of, alone)

@@ -50,8 +50,10 @@ class Tabling:
     def found(self, path: Path, known: Evidence) -> Evidence:
         try:
             return self._added(path, known, first=False)
-        except MismatchError as mismatch:
-            return replace(known, notes=(*known.notes, f"Skipped the table {path}: {mismatch}."))
+        except (MismatchError, TracesyncError) as error:
+            if isinstance(error, TracesyncError) and not all(len(clock.offsets) for clock in known.clocks[1:]):
+                raise
+            return replace(known, notes=(*known.notes, f"Skipped the table {path}: {error}."))
 
     def _added(self, path: Path, known: Evidence, first: bool) -> Evidence:
         trace, table = self.trace, read_table(path)
@@ -86,7 +88,7 @@ class Tabling:
         return replace(
             evidence,
             clocks=(known.clocks[0], *evidence.clocks[1:]),
-            sources=(source, *known.sources) if first else (*known.sources, source),
+            sources=(source, *evidence.sources) if first else (*known.sources, source),
             notes=known.notes + notes,
             measurement=measurement if first else known.measurement or measurement,
         )

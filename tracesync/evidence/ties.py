@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import NamedTuple
 
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.placing import MismatchError
@@ -28,7 +29,18 @@ LENGTH_SHARE = 0.1
 """A trace without absolute times must last as long as the record, within this share and START_UP_SECONDS."""
 _SAME_SECONDS = 2e-6
 """A tracer's own offsets are off by up to this, so a smaller difference speaks for neither clock."""
+_AGREE_SECONDS = 20e-6
+"""On a busy host they are off by milliseconds, and may lie nearer the wrong clock, though hardly this near."""
 _NEAR_INIT_SECONDS = 5e-3
+"""A wrapper that is loaded before the tracer starts just after the tracer's MPI_Init has ended."""
+
+
+class _Witness(NamedTuple):
+    misfit: Callable[[str], float | None]
+    """How badly the clock of this name fits."""
+    noise: float
+    credible: float
+    """If even the best clock fits worse than this, the witness is unsound."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +98,7 @@ def tie(pairing: Pairing, spans: dict[int, Span], clock: str | None, violated: V
 
 def _own_offsets_agree(pairing: Pairing, evidence: Evidence) -> bool:
     apart_s = seconds_from_own_offsets(evidence, pairing.trace.ticks_per_second)
-    return apart_s is not None and apart_s < 10 * _SAME_SECONDS
+    return apart_s is not None and apart_s < _AGREE_SECONDS
 
 
 def _choose(
@@ -94,19 +106,27 @@ def _choose(
 ) -> tuple[str, bool]:
     """The first of `names`, unless a witness clearly prefers another, and whether anything spoke for the result."""
     trace = pairing.trace
-    witnesses: list[tuple[Callable[[str], float | None], float]] = []
+    witnesses = []
     if any(len(clock.offsets) for clock in pairing.own.clocks):
-        witnesses.append((lambda name: seconds_from_own_offsets(in_clock(name), trace.ticks_per_second), _SAME_SECONDS))
-    if violated:
-        witnesses.append((lambda name: violated(in_clock(name), 0), 0.01))
-    if trace.clock_name is None:
         witnesses.append(
-            (lambda name: seconds_from_init(trace, pairing.record, pairing.places, name), _NEAR_INIT_SECONDS)
+            _Witness(
+                lambda name: seconds_from_own_offsets(in_clock(name), trace.ticks_per_second),
+                _SAME_SECONDS,
+                _AGREE_SECONDS,
+            )
         )
-    for misfit, noise in witnesses:
+    if violated:
+        witnesses.append(_Witness(lambda name: violated(in_clock(name), 0), 0.01, 1.0))
+    if trace.clock_name is None:
+        from_init = partial(seconds_from_init, trace, pairing.record, pairing.places)
+        witnesses.append(_Witness(from_init, _NEAR_INIT_SECONDS, _NEAR_INIT_SECONDS))
+    for witness in witnesses:
         if len(names) > 1:
-            misfits = [misfit(name) or 0.0 for name in names]
-            names = [name for name, value in zip(names, misfits, strict=True) if value <= 2 * min(misfits) + noise]
+            misfits = [witness.misfit(name) or 0.0 for name in names]
+            if (best := min(misfits)) <= witness.credible:
+                names = [
+                    name for name, misfit in zip(names, misfits, strict=True) if misfit <= 2 * best + witness.noise
+                ]
     return names[0], len(names) == 1
 
 

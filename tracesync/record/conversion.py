@@ -9,6 +9,7 @@ from tracesync.clocks.arrays import Ints
 from tracesync.clocks.evidence import ClockEvidence, Offsets
 from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import BASELINE_NS, chained, joined_path, simplified
+from tracesync.clocks.rebasing import identity
 from tracesync.record.local_clocks import LOG_NOISE_NS, RAW, LocalClock, local_clock
 from tracesync.record.stamps import Record
 
@@ -51,7 +52,7 @@ class Conversion:
         if self._name != "realtime":
             return ClockEvidence()
         ends = self._logs[0]["raw_ns"][:: max(len(self._logs[0]) - 1, 1)]
-        own = self.evidence(0, ClockEvidence(Offsets(ends, np.zeros_like(ends), np.zeros(len(ends)))))
+        own = self.evidence(0, identity(ends))
         return own if own.offsets.offset_ticks.any() or own.path else ClockEvidence()
 
     def _steered_path(self, clock: int, offsets: Offsets) -> ClockMap | None:

@@ -1,5 +1,7 @@
 """How a host's other clocks stand against its CLOCK_MONOTONIC_RAW, from the log that it keeps."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +9,8 @@ import numpy as np
 from tracesync.clocks.arrays import Ints, Rows
 from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import joined_path, simplified
+from tracesync.record.measurement import STEP
+from tracesync.record.stamps import LOG
 
 RAW = "monotonic_raw"
 COLUMNS = {"monotonic": "monotonic_ns", RAW: "raw_ns", "realtime": "realtime_ns", "tsc": "tsc"}
@@ -14,6 +18,8 @@ COLUMNS = {"monotonic": "monotonic_ns", RAW: "raw_ns", "realtime": "realtime_ns"
 
 LOG_NOISE_NS = 20
 """The clocks of one row are read in turn, and stand against each other about this well."""
+_BATCH_ROWS = 2**16
+"""Short logs are looked at together for speed, and long ones apart for memory."""
 _LEAST_STEP_NS = 50_000
 _MOST_SLEW = 1e-3
 """Linux slews REALTIME and MONOTONIC together, so only a step parts them. Pretend hosts may let them drift apart."""
@@ -31,7 +37,7 @@ def local_clock(log: Rows, clock_name: str, *, without_steps: bool = False) -> L
     raw, times = log["raw_ns"], log[COLUMNS[clock_name]]
     if not times.any() or (clock_name == "tsc" and raw[0] == raw[-1]):
         return None
-    steps = wall_steps(log) if clock_name == "realtime" else np.zeros(len(log), np.int64)
+    steps = _jumps(log) if clock_name == "realtime" else np.zeros(len(log), np.int64)
     smooth = times - np.cumsum(steps)
     error_ticks = _roughness(raw, smooth - raw)
     if not without_steps:
@@ -42,17 +48,27 @@ def local_clock(log: Rows, clock_name: str, *, without_steps: bool = False) -> L
     return LocalClock(simplified(path, LOG_NOISE_NS * ticks_per_ns), error_ticks, ticks_per_ns)
 
 
-def wall_steps(log: Rows) -> Ints:
+def wall_clock_steps(logs: Sequence[Rows]) -> Rows:
+    """STEP rows for all hosts."""
+    counts = np.array([len(log) for log in logs], np.int64)
+    starts = np.cumsum(counts) - counts
+    batches = np.unique(starts // _BATCH_ROWS, return_index=True)[1].tolist()
+    found = []
+    for first, end in pairwise([*batches, len(logs)]):
+        rows = np.frombuffer(b"".join(log.tobytes() for log in logs[first:end]), LOG)
+        jumps = _jumps(rows)
+        clocks = np.repeat(np.arange(first, end), counts[first:end])
+        for row in (np.flatnonzero((jumps[1:] != 0) & (clocks[1:] == clocks[:-1])) + 1).tolist():
+            middle_ns = (int(rows["raw_ns"][row - 1]) + int(rows["raw_ns"][row])) // 2
+            found.append((clocks[row], middle_ns - int(logs[clocks[row]]["raw_ns"][0]), jumps[row]))
+    return np.array(found, STEP)
+
+
+def _jumps(log: Rows) -> Ints:
     """By how much the wall clock was set just before each row."""
-    return wall_jumps(log, np.zeros(len(log), np.int64))
-
-
-def wall_jumps(rows: Rows, clocks: Ints) -> Ints:
-    """The same for the logs of several clocks, laid end to end."""
-    jumps = np.zeros(len(rows), np.int64)
-    change_ns = np.diff(rows["realtime_ns"] - rows["monotonic_ns"])
-    stepped = (np.abs(change_ns) > _LEAST_STEP_NS + _MOST_SLEW * np.diff(rows["raw_ns"])) & (np.diff(clocks) == 0)
-    jumps[1:] = np.where(stepped, change_ns, 0)
+    jumps = np.zeros(len(log), np.int64)
+    change_ns = np.diff(log["realtime_ns"] - log["monotonic_ns"])
+    jumps[1:] = np.where(np.abs(change_ns) > _LEAST_STEP_NS + _MOST_SLEW * np.diff(log["raw_ns"]), change_ns, 0)
     return jumps
 
 

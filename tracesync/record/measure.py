@@ -14,9 +14,9 @@ from tracesync.clocks.pingpong import ENVELOPE, QUICKEST, edge_estimates, estima
 from tracesync.clocks.probing import estimate_probes
 from tracesync.errors import TracesyncError
 from tracesync.record.conversion import NS_PER_SECOND, Conversion, in_ticks
-from tracesync.record.local_clocks import RAW, wall_jumps
-from tracesync.record.measurement import LINK, STEP, Measurement
-from tracesync.record.stamps import LOG, Exchanges, Moment, Record
+from tracesync.record.local_clocks import RAW, wall_clock_steps
+from tracesync.record.measurement import LINK, Measurement
+from tracesync.record.stamps import Exchanges, Moment, Record
 
 ROUND_ALGORITHMS = ("tree", "linear", "median")
 """Best first."""
@@ -33,7 +33,13 @@ def measure(record: Record, clock_name: str = RAW) -> Measurement:
         for name in recorded_algorithms(record)
     }
     return Measurement(
-        record.hosts, record.clock_of_rank, clock_name, offsets, has_end(record), _links(record), _steps(record)
+        record.hosts,
+        record.clock_of_rank,
+        clock_name,
+        offsets,
+        has_end(record),
+        _links(record),
+        wall_clock_steps(record.logs),
     )
 
 
@@ -122,16 +128,3 @@ def _links(record: Record) -> Rows:
     links["parent"], links["child"] = edges["parent"], edges["child"]
     links["round_trip_ns"] = edge_estimates(edges, bursts[0].stamps, np.zeros(len(edges)), QUICKEST).round_trip_ns
     return links
-
-
-def _steps(record: Record) -> Rows:
-    counts = np.array([len(log) for log in record.logs], np.int64)
-    rows = np.frombuffer(b"".join(log.tobytes() for log in record.logs), LOG)
-    clocks = np.repeat(np.arange(len(counts)), counts)
-    jumps = wall_jumps(rows, clocks)
-    at = np.flatnonzero(jumps)
-    steps = np.empty(len(at), STEP)
-    steps["clock"], steps["size_ns"] = clocks[at], jumps[at]
-    start_ns = rows["raw_ns"][(np.cumsum(counts) - counts)[clocks[at]]]
-    steps["elapsed_ns"] = rows["raw_ns"][at] - (rows["raw_ns"][at] - rows["raw_ns"][at - 1]) // 2 - start_ns
-    return steps
