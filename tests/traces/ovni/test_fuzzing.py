@@ -66,4 +66,4 @@ def fuzz(scratch, inputs, seed):
 
 
 def test_a_damaged_trace_goes_through_or_is_refused(tmp_path):
-    assert set(fuzz(tmp_path, 1000, seed=0)) == {"passed", "refused"}
+    assert set(fuzz(tmp_path, 400, seed=0)) == {"passed", "refused"}

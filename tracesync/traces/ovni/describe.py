@@ -32,7 +32,7 @@ def describe(path: Path, salvage: bool) -> Trace:
     _refuse_repeats(root, threads)
     look = survey if salvage else _look
     found = [(thread, look(join(root, thread.events_file), thread)) for thread in threads]
-    kept = {thread.events_file: remains for thread, remains in found if remains.span or not remains.loss}
+    kept = {thread.events_file: remains for thread, remains in found if remains.kept}
     if not kept:
         raise TracesyncError(
             f"{root}: no stream holds an event; if the job used OVNI_TMPDIR, its streams are still there"
@@ -132,7 +132,7 @@ def _side_files(tree: Tree, found: list[tuple[Thread, Remains]]) -> tuple[tuple[
     """The files to copy as they are, and notes on those left out."""
     stale = [name for name in tree.others if _PARAVER_TRACE.fullmatch(name)]
     notes = [f"left out {', '.join(stale)}, which hold the old times: run ovniemu on the output"] if stale else []
-    if empty := [thread.events_file for thread, remains in found if remains.loss and not remains.span]:
+    if empty := [thread.events_file for thread, remains in found if not remains.kept]:
         more = f" and {len(empty) - _NAMES_IN_A_NOTE:,} more" if len(empty) > _NAMES_IN_A_NOTE else ""
         notes.append(f"left out {', '.join(empty[:_NAMES_IN_A_NOTE])}{more}: damaged, and without a whole event")
     handled = {TABLE, _EARLIER_TIMELINE, *stale, *(thread.metadata_file for thread, _ in found)}

@@ -5,7 +5,6 @@ import cython
 from cython.cimports.libc.stdint import INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.libc.string import memset
-from cython.cimports.tracesync.causality.pushes import Push
 from cython.cimports.tracesync.traces.ovni.event import (
     HEAD_BYTES,
     JUMBO,
@@ -15,8 +14,8 @@ from cython.cimports.tracesync.traces.ovni.event import (
     payload_word,
     set_event_clock,
 )
-from cython.cimports.tracesync.traces.retime import Retimer, retime, retime_anywhere, retimer_on
-from cython.cimports.tracesync.traces.syscalls import read_at, write_all
+from cython.cimports.tracesync.traces.retime import Retimer, retime, retime_anywhere, retimer_of
+from cython.cimports.tracesync.traces.syscalls import read_at, reserve, write_all
 
 BLOCK_BYTES = cython.declare(int64_t, 2**18)  # stays in a core's own cache between the read and the write
 MAX_CLOCK_NS = cython.declare(uint64_t, 2**62)  # 146 years of uptime, which leaves room to add an offset
@@ -49,7 +48,7 @@ class Walk:
     model_seen: uint8_t[256]
 
     retimer: Retimer
-    retimer_arrays: object
+    correction: object
     earliest_written = cython.declare(int64_t, visibility="readonly")
     latest_written = cython.declare(int64_t, visibility="readonly")
     raised = cython.declare(int64_t, visibility="readonly")  # events written as 0 that would be negative
@@ -68,18 +67,9 @@ class Walk:
     def models(self) -> str:
         return "".join([chr(letter) for letter in range(256) if self.model_seen[letter]])
 
-    def correct(
-        self, local: cython.const[int64_t][::1], offset: cython.const[int64_t][::1], pushes: cython.const[Push][::1]
-    ) -> None:
+    def correct(self, correction: object) -> None:
         """From here on, give the events new clocks."""
-        self.retimer_arrays = (local, offset, pushes)
-        self.retimer = retimer_on(
-            cython.address(local[0]),
-            cython.address(offset[0]),
-            local.shape[0],
-            cython.address(pushes[0]),
-            pushes.shape[0],
-        )
+        self.correction, self.retimer = correction, retimer_of(correction)
 
     def go(self, source: cython.int, count: int64_t, target: cython.int = -1) -> int:
         """Pass about `count` more bytes, and write them to `target` if there is one.
@@ -96,6 +86,8 @@ class Walk:
         if not block:
             raise MemoryError
         with cython.nogil:
+            if target >= 0 and until - self.position > BLOCK_BYTES:
+                reserve(target, self.position, until - self.position)
             while self.position < until and self.stop == WHOLE and not failure:
                 # The head of an event that begins in the last bytes of a block is read along with it.
                 wanted = min(room, until - self.position)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from posixpath import join
 
+from tracesync.errors import TracesyncError
 from tracesync.traces.files import Input
 from tracesync.traces.limits import MAX_OVNI_CPUS
 from tracesync.traces.ovni import events
@@ -45,6 +46,11 @@ class Remains:
     """The codes of the events that end the thread."""
     models: str = ""
     highest_cpu: int = -1
+
+    @property
+    def kept(self) -> bool:
+        """A damaged stream without an event is left out, as ovniemu would wait for its thread to end."""
+        return self.span is not None or not self.loss
 
 
 def survey(path: str, thread: Thread) -> Remains:
@@ -88,7 +94,7 @@ def closing_events(codes: tuple[bytes, ...], clock_ns: int, swapped: bool) -> by
 
 
 def mend_metadata(root: Path, streams: list[tuple[Thread, Remains]]) -> dict[str, bytes]:
-    """New contents for the metadata files that need them. Streams without events will be left out."""
+    """New contents for the metadata files that need them."""
     looms = defaultdict(list)
     for thread, remains in streams:
         if thread.tid is not None:
@@ -102,41 +108,52 @@ def mend_metadata(root: Path, streams: list[tuple[Thread, Remains]]) -> dict[str
 
 def _mend_loom(root: Path, members: list[tuple[Thread, Remains]]) -> dict[str, bytes]:
     documents = {thread.metadata_file: _document(root, thread) for thread, _ in members}
-    before = {name: _encode(document) for name, document in documents.items()}
-    processes = defaultdict(list)
-    for thread, _ in members:
-        processes[thread.pid].append(_keys(thread, documents))
-    kept = [(thread, remains) for thread, remains in members if remains.span or not remains.loss]
-    ranked = {thread.pid for thread, _ in members if thread.rank is not None}
-    all_ranked = all(thread.pid in ranked for thread, _ in kept)
-    shared = {
-        pid: {key: keys[key] for keys in siblings for key in ("app_id", "rank", "nranks") if key in keys}
-        for pid, siblings in processes.items()
-    }
-    for thread, remains in kept:
-        keys = _keys(thread, documents)
-        keys |= {"app_id": 1} | shared[thread.pid]
-        if not all_ranked:  # ovniemu wants a rank from every process of a loom, or from none
-            keys.pop("rank", None)
-            keys.pop("nranks", None)
+    before = {name: _encode(root / name, document) for name, document in documents.items()}
+    keys = {thread: _keys(thread, documents[thread.metadata_file]) for thread, _ in members}
+    kept = {thread: remains for thread, remains in members if remains.kept}
+    if not kept:
+        return {}
+    _share_process_keys(keys, list(kept))
+    _restore_cpus(keys, kept)
+    for thread, remains in kept.items():
         if thread.has_own_metadata and not thread.finished:
-            required = keys.get("require")
-            keys["require"] = dict(_MODELS[letter] for letter in remains.models if letter in _MODELS) | (
-                required if isinstance(required, dict) else {}
-            )
-            keys |= {"finished": 1, "salvaged": 1}
-    if kept:
-        key = "loom_cpus" if kept[0][0].has_own_metadata else "cpus"
-        lists = {thread.metadata_file: _keys(thread, documents).get(key) for thread, _ in members}
-        surviving = [lists[thread.metadata_file] for thread, _ in kept]
-        highest = max(remains.highest_cpu for _, remains in kept)
-        if missing := _missing_cpus(_cpus(list(lists.values())), _cpus(surviving), highest):
-            _keys(kept[0][0], documents)[key] = [*_cpus(surviving[:1]).values(), *missing]
+            _finish(keys[thread], remains.models)
+    after = {thread: _encode(root / thread.metadata_file, documents[thread.metadata_file]) for thread in kept}
     return {
-        thread.metadata_file: content
-        for thread, _ in kept
-        if (content := _encode(documents[thread.metadata_file])) != before[thread.metadata_file] or not thread.finished
+        thread.metadata_file: content for thread, content in after.items() if content != before[thread.metadata_file]
     }
+
+
+def _share_process_keys(keys: dict[Thread, Document], kept: list[Thread]) -> None:
+    """Any one thread may hold the keys of its process, and that one may be left out."""
+    shared: dict[int | None, Document] = defaultdict(lambda: {"app_id": 1})
+    for thread, own in keys.items():
+        shared[thread.pid] |= {key: own[key] for key in ("app_id", "rank", "nranks") if key in own}
+    all_ranked = all("rank" in shared[thread.pid] for thread in kept)
+    for thread in kept:
+        keys[thread] |= shared[thread.pid]
+        if not all_ranked:  # ovniemu wants a rank from every process of a loom, or from none
+            keys[thread].pop("rank", None)
+            keys[thread].pop("nranks", None)
+
+
+def _restore_cpus(keys: dict[Thread, Document], kept: dict[Thread, Remains]) -> None:
+    """A loom's CPUs are numbered from 0 without a gap. One whose physical id is lost gets an unused one."""
+    first = next(iter(kept))
+    key = "loom_cpus" if first.has_own_metadata else "cpus"
+    known = _cpus([own.get(key) for own in keys.values()])
+    surviving = _cpus([keys[thread].get(key) for thread in kept])
+    count = min(max(0, *known, *(remains.highest_cpu for remains in kept.values())) + 1, MAX_OVNI_CPUS)
+    unused = max((cpu["phyid"] + 1 for cpu in known.values()), default=0)
+    lost = (index for index in range(count) if index not in surviving)
+    if missing := [known.get(index, {"index": index, "phyid": unused + index}) for index in lost]:
+        keys[first][key] = [*_cpus([keys[first].get(key)]).values(), *missing]
+
+
+def _finish(keys: Document, models: str) -> None:
+    stated = keys.get("require")
+    used = dict(_MODELS[letter] for letter in models if letter in _MODELS)
+    keys |= {"require": used | (stated if isinstance(stated, dict) else {}), "finished": 1, "salvaged": 1}
 
 
 def _document(root: Path, thread: Thread) -> Document:
@@ -152,8 +169,7 @@ def _document(root: Path, thread: Thread) -> Document:
     return {"version": 1, "model_version": _FIRST_LAYOUT_MODELS}
 
 
-def _keys(thread: Thread, documents: dict[str, Document]) -> Document:
-    document = documents[thread.metadata_file]
+def _keys(thread: Thread, document: Document) -> Document:
     keys: Document = document["ovni"] if thread.has_own_metadata else document
     return keys
 
@@ -163,14 +179,8 @@ def _cpus(lists: list[object]) -> dict[int, Document]:
     return {cpu["index"]: cpu for cpu in cpus if type(cpu.get("index")) is int and type(cpu.get("phyid")) is int}
 
 
-def _missing_cpus(known: dict[int, Document], surviving: dict[int, Document], highest: int) -> list[Document]:
-    """A loom's CPUs are numbered from 0 without a gap. One whose physical id is lost gets an unused one."""
-    count = min(max(highest, *known, 0) + 1, MAX_OVNI_CPUS)
-    unused = max((cpu["phyid"] + 1 for cpu in known.values()), default=0)
-    return [
-        known.get(index, {"index": index, "phyid": unused + index}) for index in range(count) if index not in surviving
-    ]
-
-
-def _encode(document: Document) -> bytes:
-    return json.dumps(document, indent=4).encode()
+def _encode(file: Path, document: Document) -> bytes:
+    try:
+        return json.dumps(document).encode()
+    except RecursionError:
+        raise TracesyncError(f"{file}: the JSON nests too deeply; delete the file, and salvage rebuilds it") from None

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from posixpath import dirname, join
 
-import numpy as np
-
 from tracesync.clocks.arrays import Rows
 from tracesync.traces.files import Input, Output, copy_side, damaged
 from tracesync.traces.ovni import events
@@ -68,8 +66,7 @@ class OvniTrace(Trace):
         name = source.thread.events_file
         with Input(join(self.path, name)) as file, Output(join(out, name)) as output:
             walk = events.start_walk(file, self.streams[stream].size_bytes)
-            arrays = (correction.clock_map.local_ticks, correction.clock_map.offset_ticks, correction.pushes)
-            walk.correct(*map(np.ascontiguousarray, arrays))
+            walk.correct(correction)
             events.walk_to_end(walk, file, output, advance)
             if cause := walk.problem if source.closing else events.damage(walk):
                 raise damaged(file.path, walk.position, cause)
