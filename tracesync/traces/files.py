@@ -14,9 +14,10 @@ from tracesync.traces.limits import MAX_SIDE_DEPTH
 AnyPath = str | Path
 
 
-def damaged(path: AnyPath, byte: int, cause: str) -> TracesyncError:
+def damaged(path: AnyPath, byte: int | None, cause: str) -> TracesyncError:
     """The error for a file that salvage can make the best of."""
-    return TracesyncError(f"{path}: {cause} at byte {byte}; `tracesync fix --salvage` keeps what is whole")
+    where = "" if byte is None else f" at byte {byte}"
+    return TracesyncError(f"{path}: {cause}{where}; `tracesync fix --salvage` keeps what is whole")
 
 
 def unreadable(path: AnyPath, error: OSError) -> TracesyncError:

@@ -4,6 +4,8 @@ MAX_STREAMS = 2**24
 """The largest traced runs had about two million threads."""
 MAX_STREAM_EVENTS = 2**32 - 1
 """A CALL row holds an event's position in 32 bits. That is some 45 GB in one file."""
+MAX_DEFINITION_BYTES = 2**33
+"""Of one OTF2 file of definitions, markers or snapshots. A million regions take about 100 MB."""
 MAX_TICKS = 2**63 - 1
 """Times are int64."""
 MAX_SIDE_DEPTH = 32

@@ -73,9 +73,9 @@ def _events(source, target, rng):
         events.window_bytes, events.block_bytes = rng.choice((18, 70, 1000)), rng.randrange(64, 300)
         scanned = events.scan(IDS, IDS, len, int)
         written = events.rewrite(correction, output, int)
-        events.ends()
         events.first_visit(IDS, IDS)
         events.locate(times, times % 256)
+        events.ends()
     with Input(target) as file:
         first, last, cut = EventFile(file, chunk_bytes, salvage=False).ends()
     assert (written.events, written.first_ticks, written.last_ticks, cut) == (scanned.events, first, last, False)

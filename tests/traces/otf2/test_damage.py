@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import tracesync
 from tests.fuzz import fuzz_trace
 from tests.otf2_writer import visit, write_trace
 from tests.traces.otf2 import fuzzing
@@ -93,6 +94,13 @@ def test_what_is_not_supported_is_refused_by_name(small, byte, value, cause):
         open_trace(small, salvage=True)
 
 
+def test_definitions_past_the_limit_are_refused_unread(small):
+    os.truncate(small.with_suffix(".def"), 2**33 + 1)
+    with pytest.raises(TracesyncError, match=r"traces\.def: over 8 GiB"):
+        open_trace(small)
+    small.with_suffix(".def").unlink()
+
+
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize(
     "make",
@@ -125,6 +133,13 @@ def test_links_in_a_trace_lead_to_no_write_outside_the_output(small, tmp_path):
     out, _ = rewrite(small, tmp_path / "out", {0: 5})
     assert contents(elsewhere) == before
     assert [path.name for path in out.parent.rglob("*") if path.is_symlink()] == ["up"]
+
+
+def test_a_link_named_like_the_timeline_is_not_written_through(tmp_path):
+    anchor = write_trace(tmp_path / "in", [[*visit(1, 2)]], name="timeline")
+    anchor.with_suffix(".h5").symlink_to(tmp_path / "notes")
+    tracesync.fix(anchor, tmp_path / "out")
+    assert not (tmp_path / "notes").exists()
 
 
 @pytest.mark.parametrize("name", ["...otf2", "..otf2", ".otf2"])

@@ -77,6 +77,18 @@ def test_a_file_cut_at_any_byte_is_refused_and_salvaged_to_its_whole_events(tmp_
         assert f"{extent.events} whole events" in extent.note
 
 
+@settings(max_examples=200)
+@given(st.integers(0, 2**32), st.booleans(), st.integers(100, 1000))
+def test_a_glance_at_the_ends_gives_the_first_and_last_time(tmp_path_factory, seed, big, window_bytes):
+    events = raw.some_events(random.Random(seed), 150, big, 60)
+    path = tmp_path_factory.getbasetemp() / "ends"
+    path.write_bytes(raw.encode(events, 2000, big))
+    with Input(path) as file:
+        glanced = EventFile(file, 2000, salvage=False)
+        glanced.window_bytes = window_bytes
+        assert glanced.ends() == (events[0][0], events[-1][0], False)
+
+
 def test_salvage_goes_on_behind_a_chunk_of_zeros(tmp_path):
     events = [(ticks, raw.record(12, 1)) for ticks in range(1, 46)]
     data = raw.encode(events, 200)

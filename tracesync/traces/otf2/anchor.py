@@ -57,7 +57,9 @@ def read_anchor(path: Path, salvage: bool) -> Anchor:
     if not path.with_suffix(".def").exists():
         raise no_definitions(path.with_suffix(".def")) if data is None else _not_whole(path, data)
     if not salvage:
-        raise damaged(path, len(data or b""), "the anchor file is missing" if data is None else "the anchor file ends")
+        if data is None:
+            raise damaged(path, None, "the anchor file is missing")
+        raise damaged(path, len(data), "the file is cut short")
     return _rebuild(path)
 
 

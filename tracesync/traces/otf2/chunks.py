@@ -8,6 +8,7 @@ from typing import Any
 
 from tracesync.errors import TracesyncError
 from tracesync.traces.files import Input, Output, damaged
+from tracesync.traces.limits import MAX_DEFINITION_BYTES
 from tracesync.traces.otf2.record_loops import MalformedError, decode
 from tracesync.traces.otf2.records import UNDEFINED_64
 
@@ -42,6 +43,8 @@ class RecordFile:
     """Goes through a file chunk by chunk. Salvage ends at the first damage, and `cut_byte` then says where."""
 
     def __init__(self, file: Input, chunk_bytes: int, salvage: bool, timed: bool = False) -> None:
+        if file.size_bytes > MAX_DEFINITION_BYTES:
+            raise TracesyncError(f"{file.path}: over {MAX_DEFINITION_BYTES >> 30} GiB in one file; trace with a filter")
         self.file = file
         self.chunk_bytes = chunk_bytes
         self.salvage = salvage

@@ -121,7 +121,7 @@ class _Reading:
                 first, last, cut = EventFile(file, self.anchor.event_chunk_bytes, self.salvage).ends()
         elif declared_events:
             if not self.salvage:
-                raise damaged(path, 0, f"the file is missing, and with it {declared_events:,} events, beginning")
+                raise damaged(path, None, f"the file is missing, and with it {declared_events:,} events")
             notes.append(f"{path} is missing: its location was left without events.")
             cut = True
         mapping = local.mappings.get(MAPS_COMMS)

@@ -20,6 +20,8 @@ BLOCK_ROWS = 8192
 """CALL rows handed over at once."""
 START_BYTES = 2**22
 """How far into a stream its MPI_Init is looked for."""
+GLANCE_BYTES = 2**12
+"""Read from each end of a file to describe it."""
 FAULTS = (
     "",
     "the file is cut short",
@@ -63,20 +65,21 @@ class EventFile:
         self.buffer = np.empty(max(1, min(chunk_bytes, file.size_bytes)), np.uint8)
 
     def ends(self) -> tuple[int | None, int | None, bool]:
-        """The first and the last time, and whether the last chunk is damaged."""
+        """The first and the last time, and whether the file's end is damaged. It uses the object up."""
+        window_bytes, self.window_bytes = self.window_bytes, min(self.window_bytes, GLANCE_BYTES)
+        first = search_loops.first_ticks(self)
         self.start_byte = max(0, self.size_bytes - 1) // self.chunk_bytes * self.chunk_bytes
+        last = search_loops.last_ticks(self)
+        if first is not None and last is not None:
+            return first, max(first, last), False
+        self.window_bytes = window_bytes
+        if first is None and not self.salvage:
+            self.start_byte = 0
         tail = self._checked(search_loops.walk_to_end(self))
-        cut = bool(tail.fault)
         if self.start_byte and not tail.events:
             self.start_byte -= self.chunk_bytes
             tail = self._checked(search_loops.walk_to_end(self))
-        first = tail.first_ticks if tail.events else None
-        if self.start_byte:
-            self.start_byte = 0
-            first = search_loops.first_ticks(self)
-            if first is None and not self.salvage:
-                self._checked(search_loops.walk_to_end(self))
-        return first, max(first, tail.last_ticks) if tail.events and first is not None else None, cut
+        return first, max(first, tail.last_ticks) if first is not None and tail.events else None, self.damaged
 
     def scan(self, to_global: IdTable, comms: IdTable, consume: Callable[[Rows], None], advance: Advance) -> Extent:
         rows = np.empty(min(BLOCK_ROWS, self.size_bytes // 2 + 1), CALL)

@@ -19,7 +19,7 @@ def stored_times(offsets: Offsets, global_ticks: Ints) -> Ints:
     own = readers_map(offsets)
     near = own.inverse()(global_ticks)
     stored = near
-    for step in (2, -2, 1, -1, 0):
+    for step in range(-2, 3):  # Of two the later wins, so that a push at the earlier one is not missed.
         stored = np.where(own(near + step) == global_ticks, near + step, stored)
     return stored
 

@@ -29,7 +29,7 @@ def write_markers(
         by_stream = defaultdict(list)
         for *_, values in chunk.records:
             if values[0] <= MAX_TICKS:
-                by_stream[scopes().stream(values[3], values[4])].append(values)
+                by_stream[scopes().stream(*values[3:5]) if values[3] else 0].append(values)
         for stream, markers in by_stream.items():
             spans = np.array([(time, min(time + duration, MAX_TICKS)) for time, duration, *_ in markers], np.int64)
             for values, (start, stop) in zip(

@@ -14,6 +14,7 @@ from tracesync.traces.trace import Process
 
 ACCELERATOR = 2
 CPU_THREAD = 1
+NOBODY = np.array([-1], np.int64)
 RANK_IN_NAME = re.compile(r"(?:(?:MPI )?Rank |P#)([0-9]{1,9})", re.IGNORECASE)
 
 
@@ -90,6 +91,7 @@ class Members:
         self._definitions = definitions
         self._layout = layout
         self._worlds = {paradigm: self._listed(world) for paradigm, world in definitions.worlds.items()}
+        self._padded = {paradigm: np.append(world, NOBODY) for paradigm, world in self._worlds.items()}
         self._known: dict[int, Ints] = {}
 
     def communicator(self, key: int) -> Communicator:
@@ -102,9 +104,9 @@ class Members:
                 self._known[key] = np.empty(0, np.int64)
             else:
                 processes = (
-                    () if not group else self._ranked(group) if group.type == COMM_GROUP else self._listed(group)
+                    NOBODY if not group else self._ranked(group) if group.type == COMM_GROUP else self._listed(group)
                 )
-                self._known[key] = np.asarray(processes if len(processes) else [-1], np.int64)
+                self._known[key] = processes if len(processes) else NOBODY
         return self._known[key]
 
     def _listed(self, group: Group) -> Ints:
@@ -113,7 +115,8 @@ class Members:
         return np.array([processes.get(key, -1) for key in group.members.tolist()], np.int64)
 
     def _ranked(self, group: Group) -> Ints:
-        world = self._worlds.get(group.paradigm, np.empty(0, np.int64))
-        if group.global_members or not len(world):
+        world = self._worlds.get(group.paradigm, NOBODY)
+        if group.global_members:
             return world
-        return np.where(group.members < len(world), world[group.members.clip(max=len(world) - 1)], -1)
+        ranks = np.minimum(group.members, len(world)).view(np.int64)
+        return self._padded.get(group.paradigm, NOBODY).take(ranks, mode="clip")

@@ -6,19 +6,33 @@ from typing import Any
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
 from cython.cimports.tracesync.traces.otf2.ids import Meanings, meaning, meanings
-from cython.cimports.tracesync.traces.otf2.values import ENTER, LEAVE, Fields, fields_in, take_compressed
+from cython.cimports.tracesync.traces.otf2.values import (
+    ENTER,
+    HEADER_BYTES,
+    LEAVE,
+    TIMESTAMP,
+    Fields,
+    fields_in,
+    take_compressed,
+)
 from cython.cimports.tracesync.traces.otf2.walk import (
+    CHUNK,
     DONE,
     EVENT,
     Event,
     Step,
     Walk,
+    fill,
     next_event,
     next_wanted,
     no_event,
+    open_chunk,
     outcome,
     walk_on,
 )
+
+CONVINCING_STAMPS = 8
+"""A false start falls into step with the true events, or fails, long before it has met so many rising times."""
 
 
 def first_ticks(source: Any) -> int | None:
@@ -28,6 +42,32 @@ def first_ticks(source: Any) -> int | None:
         while walk.position == 0 and next_event(cython.address(walk), cython.address(event)) != DONE:
             pass
     return walk.first_ticks if walk.position else None
+
+
+def last_ticks(source: Any) -> int | None:
+    """The last time, from the last window alone. None if that shows no run of events up to the end mark.
+
+    Events cannot be read backwards, so each byte that may be a timestamp's id is tried as a start.
+    """
+    walk: Walk = walk_on(source)
+    trial = cython.declare(Walk)
+    event: Event = no_event()
+    stamps: cython.int
+    if open_chunk(cython.address(walk)) != CHUNK:
+        return None
+    if not fill(cython.address(walk), max(walk.base + HEADER_BYTES, walk.size - walk.window_bytes), walk.window_bytes):
+        return None
+    walk.promised = 0
+    while walk.at < walk.end:
+        if walk.at[0] == TIMESTAMP:
+            trial, stamps = walk, 0
+            while next_event(cython.address(trial), cython.address(event)) == EVENT:
+                stamps += event.stamped
+            ended: cython.bint = trial.in_chunk and not trial.fault and trial.end - trial.at <= 2
+            if ended and not trial.fallen and stamps >= CONVINCING_STAMPS:
+                return trial.ticks
+        walk.at += 1
+    return None
 
 
 def walk_to_end(source: Any) -> tuple[int, ...]:
