@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests.traces.otf2.official import Official
 from tests.traces.otf2.passes import calls, contents, rewrite
 from tests.truth.reader import read
 from tracesync.causality.calls import UNKNOWN_COMM, Kind
@@ -79,3 +80,16 @@ def test_a_real_trace_reads_the_same_once_its_offsets_are_folded_in(named, tmp_p
     old, new = contents(anchor.parent), contents(out.parent)
     assert set(old) - set(new) <= {"LICENSE", "truth.npz"}
     assert all(old[name] == new[name] for name in new if not name.endswith((".evt", ".def")))
+
+
+@pytest.mark.skipif(not shutil.which("otf2-snapshots"), reason="otf2-snapshots is not on PATH")
+def test_snapshots_made_by_the_official_tool_keep_the_times_of_their_events(shared_trace, tmp_path):
+    anchor = shutil.copytree(shared_trace("scorep-gettime") / "scorep", tmp_path / "in") / "traces.otf2"
+    subprocess.run(["otf2-snapshots", "-n", "20", anchor], check=True, capture_output=True)
+    before = Official(anchor)
+    pushes = {3: [(ticks, position, ticks + 5000) for position, ticks in enumerate(before.times(3)) if position % 2]}
+    after = Official(rewrite(anchor, tmp_path / "out", pushes=pushes)[0])
+    restated = [(ticks, name) for _, name, ticks in after.snapshots[3] if not name.startswith("Snapshot")]
+    assert len(restated) > 20
+    assert set(restated) <= {event[:2] for event in after.events[3]}
+    assert (tmp_path / "out/traces.0.thumb").read_bytes() == anchor.with_suffix(".0.thumb").read_bytes()
