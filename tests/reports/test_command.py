@@ -68,6 +68,13 @@ def test_thousands_of_ranks_are_grouped_by_host_with_the_worst_first(cli, fixed)
     assert re.findall(r"^ *(\d+)  node", every, re.MULTILINE) == [str(rank) for rank in range(2048)]
 
 
+def test_ranks_with_clocks_of_their_own_are_grouped_by_host_too(cli, fixed):
+    clocks = [analyses.clock(error=900 if rank == 45 else 100) for rank in range(64)]
+    lines = cli("report", fixed(analyses.analysis(clocks, [f"n{rank // 8}" for rank in range(64)]))).stdout.splitlines()
+    assert (lines[3].split()[:2], lines[3].split()[-2:]) == (["n5", "40-47"], ["900", "ns"])
+    assert lines[11].startswith("Of a host with several clocks, the worst is shown.")
+
+
 def test_hostile_host_names_stay_text(cli, fixed, tmp_path):
     clocks = [analyses.clock(drift_ppm=300 * (number == 2)) for number in range(len(analyses.HOSTILE))]
     out = fixed(analyses.analysis(clocks, analyses.HOSTILE))
@@ -139,5 +146,8 @@ def test_a_write_that_fails_leaves_the_earlier_files_and_no_litter(cli, fixed, t
     assert (tmp_path / "page.html").read_text() == "earlier"
 
 
-def test_the_csv_can_go_to_a_pipe(cli, fixed):
-    assert cli("report", fixed(), "--csv", "/dev/stdout").stdout.startswith("rank,host,offset_start_ns,")
+def test_the_csv_can_go_to_a_pipe(cli, fixed, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        assert cli("report", fixed(), "--csv", "pipe").returncode == 0
+        assert pipe.read().startswith(b"rank,host,offset_start_ns,")

@@ -1,5 +1,6 @@
 import errno
 import random
+import resource
 import time
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
@@ -88,7 +89,12 @@ def test_a_changed_byte_is_noticed_or_harmless(file):
     assert noticed > 50
 
 
-def test_a_full_disk_is_an_os_error_that_names_the_file():
+def test_a_write_that_runs_out_of_room_is_an_os_error_that_names_the_file(file):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(OSError) as failure:
-        store.save(analyses.small(), Path("/dev/full"))
-    assert (failure.value.errno, failure.value.filename) == (errno.ENOSPC, "/dev/full")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+        try:
+            store.save(analyses.small(), file)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (failure.value.errno, failure.value.filename) == (errno.EFBIG, str(file))

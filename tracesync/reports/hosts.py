@@ -33,7 +33,7 @@ class Host:
 
     @property
     def ranks(self) -> list[int]:
-        return [member.rank for member in self.members if member.rank is not None]
+        return sorted(member.rank for member in self.members if member.rank is not None)
 
 
 def to_ns(ticks: int, ticks_per_second: int) -> int:

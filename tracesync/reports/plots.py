@@ -17,7 +17,7 @@ from tracesync.results.analysis import Analysis
 _CURVE_POINTS = 100_000  # of all clocks together: about 1.5 MB of the page
 _POINTS_A_CURVE = range(8, 1001)  # the most is about the plot's width in pixels
 _MAP_SIDE = 64  # smaller cells cannot be pointed at
-_CHOSEN = 6  # as many curves with bands as can be told apart
+_CHOSEN = 7  # the page has eight colours, and one is left for the reader to pick
 
 Plot = dict[str, object]
 
@@ -45,7 +45,8 @@ def _curves(report: Report) -> Plot | None:
     start_ticks = min(int(model.clock_map(model.error_local_ticks[:1])[0]) for model in models.values())
     lines = [_curve(models[n], points, start_ticks, analysis.ticks_per_second) | {"host": n} for n in drawn]
     drawn.sort(key=lambda number: -(hosts[number].bend_ns or 0) - (hosts[number].error_ns or 0))
-    return {"lines": lines, "chosen": drawn[: _CHOSEN + 1 if len(drawn) == _CHOSEN + 1 else _CHOSEN]}
+    least_sure = max(drawn, key=lambda number: hosts[number].error_ns or 0)
+    return {"lines": lines, "chosen": list(dict.fromkeys([least_sure, *drawn]))[:_CHOSEN]}
 
 
 def _curve(model: ClockModel, points: int, start_ticks: int, ticks_per_second: int) -> Plot:
@@ -55,6 +56,8 @@ def _curve(model: ClockModel, points: int, start_ticks: int, ticks_per_second: i
     even = first + np.linspace(0, local[-1] - first, points).astype(np.int64)
     local = np.union1d(local, even[::4]) if len(local) < points // 2 else even
     error_ticks = np.interp(local - first, model.error_local_ticks - first, model.error_ticks)
+    nearest = np.searchsorted(local[:-1] + np.diff(local) // 2, model.error_local_ticks)
+    np.maximum.at(error_ticks, nearest, model.error_ticks)  # thinning must not hide a peak of the error
     elapsed_s = (model.clock_map(local) - start_ticks) / ticks_per_second
     # Whole steps of a hundredth of the curve's resolution keep the page small.
     step_s = max(float(elapsed_s[-1]), 1e-9) / points / 100

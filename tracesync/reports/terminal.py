@@ -1,9 +1,11 @@
 """A report for the terminal: the verdict, the table, the findings."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tracesync.reports import words
-from tracesync.reports.hosts import Host, figure_columns, name_columns, noun_for
+from tracesync.reports.hosts import Host, figure_columns, name_columns
 from tracesync.reports.report import Report
 from tracesync.reports.screen import Column, Screen
 from tracesync.reports.summary import describe_changes, describe_method, describe_notes
@@ -47,11 +49,19 @@ def _list_ranks(screen: Screen, report: Report) -> None:
 
 
 def _list_hosts(screen: Screen, report: Report) -> None:
-    hosts = report.worst_hosts()[:_MOST_ROWS]
+    clocks_on: dict[str, list[Host]] = defaultdict(list)
+    for host in report.worst_hosts():
+        clocks_on[host.name or host.label].append(host)
+    groups = list(clocks_on.values())[:_MOST_ROWS]
+    hosts = [replace(group[0], members=tuple(m for host in group for m in host.members)) for group in groups]
     _table(screen, report, name_columns(hosts), hosts)
-    among = words.count(len(report.hosts), noun_for(report.hosts))
-    which = f"The worst {len(hosts)} of {among}. " if len(hosts) < len(report.hosts) else ""
-    screen.say(f"{which}--all lists all {words.count(len(report.ranks), report.row_noun)}.", "dim")
+    remarks = []
+    if len(hosts) < len(clocks_on):
+        noun = "host" if all(host.name for host in report.hosts) else "clock"
+        remarks.append(f"The worst {len(hosts)} of {words.count(len(clocks_on), noun)}.")
+    if any(len(group) > 1 for group in groups):
+        remarks.append("Of a host with several clocks, the worst is shown.")
+    screen.say(" ".join([*remarks, f"--all lists all {words.count(len(report.ranks), report.row_noun)}."]), "dim")
 
 
 def _table(screen: Screen, report: Report, names: Sequence[Column], hosts: Sequence[Host]) -> None:
