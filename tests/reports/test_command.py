@@ -148,6 +148,6 @@ def test_a_write_that_fails_leaves_the_earlier_files_and_no_litter(cli, fixed, t
 
 def test_the_csv_can_go_to_a_pipe(cli, fixed, tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         assert cli("report", fixed(), "--csv", "pipe").returncode == 0
         assert pipe.read().startswith(b"rank,host,offset_start_ns,")
