@@ -83,35 +83,43 @@ class Mpi:
         return build(compiler, source, *flags, *self.link)
 
 
-def _open_mpi(name, mpirun, cc, fortran=(), link=(), **environment):
-    launcher = (mpirun, "--oversubscribe", "--bind-to", "none")
-    return Mpi(name, launcher, cc, fortran, link, _OPEN_MPI | environment, {"OMPI_MCA_btl": "self,tcp"})
+def _open_mpi(name, mpirun, library, **compilers):
+    return Mpi(
+        name,
+        (mpirun, "--oversubscribe", "--bind-to", "none"),
+        environment=_OPEN_MPI | {"MPI4PY_LIBMPI": str(library)},
+        over_tcp={"OMPI_MCA_btl": "self,tcp"},
+        **compilers,
+    )
 
 
-def _from_wheel(prefix, library):
-    """The compiler and its flags. The wheels' own wrappers hold the paths of the machine that built them."""
-    return ("cc", f"-I{prefix}/include"), (f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", f"-l{library}")
+def _from_wheel(prefix, *libraries):
+    """The wheels' own compiler scripts hold the paths of the machine that built them."""
+    link = (f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-Wl,--as-needed", *libraries)
+    return {"cc": ("cc", f"-I{prefix}/include"), "link": link}
+
+
+def _intel(prefix):
+    library = f"{prefix}/lib/libmpi.so.12"
+    return Mpi(
+        "intel",
+        (prefix / "bin/mpiexec.hydra",),
+        fortran=("gfortran", f"-I{prefix}/include/mpi/gfortran/11.1.0", f"-I{prefix}/include"),
+        environment={"I_MPI_ROOT": str(prefix), "I_MPI_FABRICS": "shm", "I_MPI_PIN": "0", "MPI4PY_LIBMPI": library},
+        **_from_wheel(prefix, "-lmpifort", "-lmpi"),
+    )
 
 
 def _known_mpis():
-    open_mpi, intel = OTHER_MPIS / "openmpi5", OTHER_MPIS / "intel"
-    intel_cc, intel_link = _from_wheel(intel, "mpi")
-    open_mpi_cc, open_mpi_link = _from_wheel(open_mpi, "mpi")
+    prefix = OTHER_MPIS / "openmpi5"
     return [
         Mpi("mpich5", (VENV / "bin/mpiexec",), (VENV / "bin/mpicc",)),
         Mpi("abi", (VENV / "bin/mpiexec",), (VENV / "bin/mpicc_abi",)),
         Mpi("mpich4", ("mpirun.mpich",), ("mpicc.mpich",), ("mpifort.mpich",)),
-        _open_mpi("openmpi4", "mpirun.openmpi", ("mpicc.openmpi",), ("mpifort.openmpi",), MPI4PY_LIBMPI="libmpi.so.40"),
-        _open_mpi("openmpi5", open_mpi / "bin/mpirun", open_mpi_cc, (), open_mpi_link, MPI4PY_LIBMPI=f"{open_mpi}/lib/libmpi.so.40"),
-        Mpi(
-            "intel",
-            (intel / "bin/mpiexec.hydra",),
-            intel_cc,
-            ("gfortran", f"-I{intel}/include/mpi/gfortran/11.1.0", f"-I{intel}/include"),
-            ("-Wl,--as-needed", "-lmpifort", *intel_link),
-            {"I_MPI_ROOT": str(intel), "I_MPI_FABRICS": "shm", "I_MPI_PIN": "0", "MPI4PY_LIBMPI": f"{intel}/lib/libmpi.so.12"},
-        ),
-    ]  # fmt: skip
+        _open_mpi("openmpi4", "mpirun.openmpi", "libmpi.so.40", cc=("mpicc.openmpi",), fortran=("mpifort.openmpi",)),
+        _open_mpi("openmpi5", prefix / "bin/mpirun", prefix / "lib/libmpi.so.40", **_from_wheel(prefix, "-lmpi")),
+        _intel(OTHER_MPIS / "intel"),
+    ]
 
 
 MPIS = {mpi.name: mpi for mpi in _known_mpis()}
@@ -214,13 +222,20 @@ def launch(command, folder, mpi=None, cluster=None, environment=None, timeout=12
     return subprocess.CompletedProcess(job.args, job.returncode, output, errors)
 
 
+def living_processes():
+    """The id, the parent and the process group of each."""
+    for process in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError):
+            state, parent, group = Path("/proc", process, "stat").read_bytes().rpartition(b")")[2].split()[:3]
+            if state != b"Z":
+                yield int(process), int(parent), int(group)
+
+
 def descendants(pid):
     """The process and all below it, parents first."""
     children = defaultdict(list)
-    for process in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
-        with suppress(OSError):
-            parent = Path("/proc", process, "stat").read_bytes().rpartition(b")")[2].split()[1]
-            children[int(parent)].append(int(process))
+    for process, parent, _ in living_processes():
+        children[parent].append(process)
     found = [pid]
     for parent in found:
         found += children[parent]

@@ -80,10 +80,9 @@ def checks(cells: Rows) -> Ints:
         mixed ^= mixed >> np.uint64(32)
         mixed += words[:, column]
         mixed *= _MIX
-    return (mixed >> np.uint64(48)).astype(np.int64)
+    return np.asarray(mixed >> np.uint64(48), np.int64)
 
 
 def places(counts: Ints) -> Ints:
     """0, 1, ... within each of several runs that lie end to end."""
-    starts: Ints = np.repeat(np.cumsum(counts) - counts, counts)
-    return np.arange(len(starts), dtype=np.int64) - starts
+    return np.asarray(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts), np.int64)

@@ -36,7 +36,7 @@ class _Cells(NamedTuple):
     values: Ints
 
     def take(self, rows: Ints | slice) -> "_Cells":
-        return self._make(column[rows] for column in self)
+        return _Cells(self.clock[rows], self.round[rows], self.peer[rows], self.used[rows], self.values[rows])
 
     def listed(self) -> tuple[Ints, _Numbers]:
         """The values in use, and the clock of each."""

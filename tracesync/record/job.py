@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tracesync.errors import TracesyncError
-from tracesync.record.forwarding import forwarded
+from tracesync.record.forwarding import forwarding_variables, keeping_wrapper
 from tracesync.record.launch import own_rank, wrapper_variables
 
 _PASSED_ON = {
@@ -32,22 +32,31 @@ def run_job(command: list[str], record: str, settings: dict[str, str]) -> int:
     """Returns the exit status of a launcher. As a rank, this process becomes the command, and does not return."""
     tag = os.urandom(4).hex()
     variables = wrapper_variables(record, settings, tag)
-    rank = own_rank()
-    if rank is None:
-        command, variables = forwarded(command, variables)
-    environment = {**os.environ, **variables}
+    environment = {**_given_environment(), **variables, **forwarding_variables(list(variables))}
     _check_command(command[0])
+    command = keeping_wrapper(command)
+    rank = own_rank()
     if rank is not None:
         # Launchers signal a rank's whole process group, so a parent that passed signals on would double them.
         if rank == "0":
-            _watch_from_aside(Path(record), tag, command[0])
+            _watch_from_aside(Path(record), tag)
         _become(command, environment)
     status = _supervise(command, environment)
     if not os.WIFSIGNALED(status):
-        _say_if_unrecorded(Path(record), tag, command[0])
+        _say_if_unrecorded(Path(record), tag)
         return os.WEXITSTATUS(status)
     _die_of(os.WTERMSIG(status))
     return 128 + os.WTERMSIG(status)
+
+
+def _given_environment() -> dict[str, str]:
+    """In the C locale Python sets LC_CTYPE for itself (PEP 538), and the job must not inherit that."""
+    environment = dict(os.environ)
+    with suppress(OSError):
+        given = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
+        environment.pop("LC_CTYPE", None)
+        environment |= {"LC_CTYPE": line.partition("=")[2] for line in given if line.startswith("LC_CTYPE=")}
+    return environment
 
 
 def _check_command(program: str) -> None:
@@ -111,7 +120,7 @@ def _die_of(number: int) -> None:
     os.kill(os.getpid(), number)
 
 
-def _watch_from_aside(record: Path, tag: str, program: str) -> None:
+def _watch_from_aside(record: Path, tag: str) -> None:
     """Leaves a process, which is not the command's child, until the record appears or the command ends."""
     try:
         command_ended = os.pidfd_open(os.getpid())
@@ -126,7 +135,7 @@ def _watch_from_aside(record: Path, tag: str, program: str) -> None:
                 while not select.select([0], [], [], _WATCH_SECONDS)[0]:
                     if _launches(record, tag):
                         os._exit(0)
-                _say_if_unrecorded(record, tag, program)
+                _say_if_unrecorded(record, tag)
         finally:
             os._exit(0)
     with suppress(ChildProcessError):  # where SIGCHLD is ignored
@@ -152,14 +161,14 @@ def _can_write(record: Path) -> bool:
     return True
 
 
-def _say_if_unrecorded(record: Path, tag: str, program: str) -> None:
+def _say_if_unrecorded(record: Path, tag: str) -> None:
     launches = _launches(record, tag)
     for launch in launches:
         with suppress(OSError):
             launch.rmdir()  # empty only where the wrapper has said why
     if not launches and _can_write(record):  # else the wrapper has warned of that
         print(
-            f"tracesync: warning: nothing was recorded in {str(record)!r}. Most likely {program!r} never reached "
+            f"tracesync: warning: nothing was recorded in {str(record)!r}. Most likely the program never reached "
             "MPI_Init, or is linked statically, or its ranks ran on hosts that do not share this folder",
             file=sys.stderr,
             flush=True,

@@ -51,13 +51,17 @@ def own_rank() -> str | None:
     return next((os.environ[name] for name in names if name in os.environ), None)
 
 
+def with_wrapper(preloads: str) -> str:
+    """A value of LD_PRELOAD. The wrapper goes last, since a sanitizer's runtime insists on being first."""
+    others = [library for library in preloads.replace(":", " ").split() if Path(library).name != LIBRARY.name]
+    return ":".join([*others, str(preloadable_library())])
+
+
 def wrapper_variables(record: str, settings: dict[str, str], tag: str) -> dict[str, str]:
-    """What every rank needs. The wrapper goes last, since a sanitizer's runtime insists on being first."""
-    preloads = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
-    others = [library for library in preloads if Path(library).name != LIBRARY.name]
+    """What every rank needs."""
     ours = {"record": record, "tag": tag, **settings}
     return {
         **{name: value for name, value in os.environ.items() if name.startswith("TRACESYNC_")},
         **{f"TRACESYNC_{name.upper()}": value for name, value in ours.items()},
-        "LD_PRELOAD": ":".join([*others, str(preloadable_library())]),
+        "LD_PRELOAD": with_wrapper(os.environ.get("LD_PRELOAD", "")),
     }

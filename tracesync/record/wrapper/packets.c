@@ -151,13 +151,13 @@ static ssize_t take(Socket *self, void *data, size_t bytes, Address *from, int f
     return length;
 }
 
-/* Empties the queue of departure stamps, and returns the last. */
-static int64_t last_departure(Socket *self)
+/* Empties the queue of departure stamps. A packet may get several on its way out, and the first is never late. */
+static int64_t first_departure(Socket *self)
 {
-    int64_t realtime_ns = 0;
+    int64_t first_ns = 0, realtime_ns;
     while (take(self, NULL, 0, NULL, MSG_ERRQUEUE, &realtime_ns) >= 0)
-        continue;
-    return realtime_ns;
+        first_ns = first_ns ? first_ns : realtime_ns;
+    return first_ns;
 }
 
 /* A driver that is not busy stamps the packet before sendto returns. A stamp that comes later is not waited for. */
@@ -166,7 +166,7 @@ int64_t send_packet(Socket *self, const void *data, size_t bytes, const Address 
     int64_t before_ns = raw_ns();
     if (sendto(self->descriptor, data, bytes, MSG_NOSIGNAL, &to->any, sizeof *to) < 0)
         return 0;
-    int64_t realtime_ns = last_departure(self);
+    int64_t realtime_ns = first_departure(self);
     return greatest(before_ns, realtime_ns ? in_raw(self, realtime_ns) : 0);
 }
 
@@ -175,7 +175,7 @@ int64_t receive_packet(Socket *self, void *data, size_t bytes, Address *from)
     int64_t realtime_ns = 0;
     ssize_t length = take(self, data, bytes, from, MSG_TRUNC, &realtime_ns);
     if (length < 0) {
-        last_departure(self); /* a late one would keep waking the thread */
+        first_departure(self); /* a late one would keep waking the thread */
         return -1;
     }
     if ((size_t)length != bytes)

@@ -59,6 +59,15 @@ static void keep_best(Prober *prober)
     memset(prober->best, 0, sizeof prober->best);
 }
 
+static void keep_best_if_due(Prober *prober, int64_t now_ns)
+{
+    int64_t keep_ns = least(greatest((now_ns - prober->started_ns) / AGE_PER_KEEP, MIN_KEEP_NS), MAX_KEEP_NS);
+    if (prober->best[0] && now_ns - prober->kept_ns + prober->interval_ns / 2 >= keep_ns) {
+        keep_best(prober);
+        prober->kept_ns = now_ns;
+    }
+}
+
 static void ask(Prober *prober)
 {
     Packet packet = {.secret = prober->secret, .asker = prober->clock, .number = ++prober->question.number};
@@ -93,22 +102,16 @@ static void hear_answer(Prober *prober, const Packet *packet, int64_t arrived_ns
         memcpy(prober->best, row, sizeof row);
     prober->answer_arrived_ns = arrived_ns;
     prober->question.sent_ns = 0;
-    if (prober->questions_left > 0) {
+    if (prober->questions_left > 0)
         ask(prober);
-        return;
-    }
-    int64_t age_ns = arrived_ns - prober->started_ns;
-    int64_t keep_ns = least(greatest(age_ns / AGE_PER_KEEP, MIN_KEEP_NS), MAX_KEEP_NS);
-    if (arrived_ns - prober->kept_ns + prober->interval_ns / 2 >= keep_ns) {
-        keep_best(prober);
-        prober->kept_ns = arrived_ns;
-    }
+    else
+        keep_best_if_due(prober, arrived_ns);
 }
 
 static void start_burst(Prober *prober, int64_t now_ns)
 {
     if (prober->question.sent_ns || prober->questions_left) { /* the last burst lost a packet */
-        keep_best(prober);
+        keep_best_if_due(prober, now_ns);
         prober->unanswered += prober->unanswered < INT_MAX;
     }
     prober->due_ns = now_ns + prober->interval_ns;
