@@ -13,18 +13,12 @@ cdef struct Retimer:
     int64_t calm_below  # No push moves a coming event whose global time is below this.
 
 
-cdef inline Retimer retimer_on(
-    const int64_t* local, const int64_t* offset, Py_ssize_t knots, const Push* pushes, Py_ssize_t count
-) noexcept nogil:
-    return Retimer(cursor_on(local, offset, knots), pushes, count, 0, INT64_MIN)
-
-
 cdef inline Retimer retimer_of(object correction):
     # `correction` is a trace.Correction, and must outlive the result.
     cdef const int64_t[::1] local = correction.clock_map.local_ticks
     cdef const int64_t[::1] offset = correction.clock_map.offset_ticks
     cdef const Push[::1] pushes = correction.pushes
-    return retimer_on(&local[0], &offset[0], local.shape[0], &pushes[0], pushes.shape[0])
+    return Retimer(cursor_on(&local[0], &offset[0], local.shape[0]), &pushes[0], pushes.shape[0], 0, INT64_MIN)
 
 
 cdef inline int64_t apply_pushes(Retimer* retimer, int64_t global_ticks, int64_t position) noexcept nogil:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -65,21 +66,15 @@ class EventFile:
         self.buffer = np.empty(max(1, min(chunk_bytes, file.size_bytes)), np.uint8)
 
     def ends(self) -> tuple[int | None, int | None, bool]:
-        """The first and the last time, and whether the file's end is damaged. It uses the object up."""
-        window_bytes, self.window_bytes = self.window_bytes, min(self.window_bytes, GLANCE_BYTES)
-        first = search_loops.first_ticks(self)
-        self.start_byte = max(0, self.size_bytes - 1) // self.chunk_bytes * self.chunk_bytes
-        last = search_loops.last_ticks(self)
-        if first is not None and last is not None:
-            return first, max(first, last), False
-        self.window_bytes = window_bytes
-        if first is None and not self.salvage:
-            self.start_byte = 0
-        tail = self._checked(search_loops.walk_to_end(self))
-        if self.start_byte and not tail.events:
-            self.start_byte -= self.chunk_bytes
-            tail = self._checked(search_loops.walk_to_end(self))
-        return first, max(first, tail.last_ticks) if first is not None and tail.events else None, self.damaged
+        """The first and the last time, and whether the file's end is damaged."""
+        last_chunk = max(0, self.size_bytes - 1) // self.chunk_bytes * self.chunk_bytes
+        first = search_loops.first_ticks(self._from(0, GLANCE_BYTES))
+        last = search_loops.last_ticks(self._from(last_chunk, GLANCE_BYTES))
+        if first is None or last is None:
+            start = 0 if first is None else max(0, last_chunk - self.chunk_bytes)  # The last may hold no whole event.
+            tail = self._checked(search_loops.walk_to_end(self._from(start, self.window_bytes)))
+            last = tail.last_ticks if tail.events else None
+        return first, None if first is None or last is None else max(first, last), self.damaged
 
     def scan(self, to_global: IdTable, comms: IdTable, consume: Callable[[Rows], None], advance: Advance) -> Extent:
         rows = np.empty(min(BLOCK_ROWS, self.size_bytes // 2 + 1), CALL)
@@ -110,6 +105,11 @@ class EventFile:
         if first < 0:
             raise TracesyncError(f"{self.path}: corrected times fall outside 0 to 2^63; check the clock offsets used")
         return self._extent(self._checked(outcome), first, last)
+
+    def _from(self, start_byte: int, window_bytes: int) -> "EventFile":
+        part = copy(self)
+        part.start_byte, part.window_bytes = start_byte, min(window_bytes, self.window_bytes)
+        return part
 
     def _checked(self, outcome: tuple[int, ...]) -> Walked:
         walked = Walked(*outcome)

@@ -48,7 +48,7 @@ from cython.cimports.tracesync.traces.retime import Retimer, retime, retime_anyw
 from cython.cimports.tracesync.traces.syscalls import reserve, write_all
 
 SPILL_BYTES = 64
-"""The room behind a block, so that a header, a timestamp or a short event can be put without asking."""
+"""The room behind a block, so that a timestamp and 32 bytes of an event can be put without asking."""
 STRIDE_BYTES = cython.declare(int64_t, 2**23)
 """Progress is told, and an interrupt noticed, at least this often."""
 

@@ -55,7 +55,9 @@ cdef inline bint is_header(const uint8_t* at) noexcept nogil:
     return at[0] == CHUNK_HEADER and (at[1] == LITTLE_ENDIAN_MARK or at[1] == BIG_ENDIAN_MARK)
 
 
-cdef inline const uint8_t* frame(const uint8_t* at, const uint8_t* end, bint big, const uint8_t** fields) noexcept nogil:
+cdef inline const uint8_t* frame(
+    const uint8_t* at, const uint8_t* end, bint big, const uint8_t** fields
+) noexcept nogil:
     # Where the record that starts at `at` and has a length stops. NULL if that is beyond `end`.
     cdef uint64_t length
     if unlikely(end - at < 2):
@@ -73,9 +75,10 @@ cdef inline const uint8_t* frame(const uint8_t* at, const uint8_t* end, bint big
     return at + length
 
 
-cdef inline Fields fields_in(const uint8_t* at, const uint8_t* stop, const uint8_t* buffer_end, bint big) noexcept nogil:
+cdef inline Fields fields_in(const uint8_t* at, const uint8_t* stop, const uint8_t* end, bint big) noexcept nogil:
+    # `end` is that of the buffer.
     cdef Fields fields = Fields(at, stop, stop, big, False)
-    if unlikely(big or buffer_end - stop < 8):
+    if unlikely(big or end - stop < 8):
         fields.quick_end = at
     return fields
 
