@@ -22,6 +22,7 @@ static void emit(const char *code, const void *payload, int size)
     if (size)
         ovni_payload_add(&event, payload, size);
     ovni_ev_emit(&event);
+    ovni_flush();
 }
 
 static void begin_tracing(int rank, int ranks)
@@ -39,7 +40,6 @@ static void begin_tracing(int rank, int ranks)
 static void end_tracing(void)
 {
     emit("OHe", NULL, 0);
-    ovni_flush();
     ovni_thread_free();
     ovni_proc_fini();
 }

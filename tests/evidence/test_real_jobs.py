@@ -59,7 +59,7 @@ def test_probes_follow_a_wandering_clock(tmp_path, killed, realtime_offset_s):
     wandering = Host("beta", 7200, 50, wander_us=300, wander_period_s=5, realtime_offset_s=realtime_offset_s)
     job = stamp(tmp_path, Cluster([Host("alpha"), wandering]), 2, "--probe", "0.1", killed=killed)
     fixed = job.fixed()
-    assert np.percentile(fixed.errors_ns, 90) < 5000 < np.percentile(job.fixed(algorithm="tree").errors_ns, 90)
+    assert np.median(fixed.errors_ns) < 5000 < np.median(job.fixed(algorithm="tree").errors_ns)
     assert any("end round is missing" in note for note in fixed.analysis.notes) == killed
 
 

@@ -30,8 +30,8 @@ def output_of(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
-def fix(cli, trace):
-    done = cli("fix", trace, "-o", "out")
+def fix(cli, trace, *options):
+    done = cli("fix", trace, "-o", "out", *options)
     assert done.returncode == 0, done.stderr
     assert "the record tracesync-records/" in " ".join(done.stdout.split())
 
@@ -67,14 +67,19 @@ def test_eztrace(tmp_path, cli, mpi_name, module):
     assert -room_ns(job, sends(tmp_path / "out/eztrace_log.otf2")) <= stated_ns(tmp_path) < 1e6
 
 
-def test_libovni(tmp_path, cli):
+@pytest.mark.parametrize("killed", [False, True])
+def test_libovni(tmp_path, cli, killed):
     prefix, mpi = needed("ovniemu").resolve().parents[1], find_mpi()
     flags = ("-DWITH_OVNI", f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lovni")
-    job = stamp(tmp_path, skewed(), 0.5, mpi=mpi, program=[mpi.compile(STAMPING, *flags)])
-    fix(cli, "ovni")
+    program = [mpi.compile(STAMPING, *flags)]
+    # A killed trace names no ranks, and then rank 0's host is not the first.
+    cluster = Cluster([Host("omega"), skewed().hosts[1]])
+    stamp(tmp_path, cluster, 0.7, *["--probe", "0.1"] * killed, killed=killed, mpi=mpi, program=program)
+    fix(cli, "ovni", *["--salvage"] * killed)
     (stream,) = (tmp_path / "ovni").glob("loom.beta*/**/stream.obs")
-    written = read_clocks(tmp_path / "out" / stream.relative_to(tmp_path / "ovni"))
-    assert np.abs(written - job.cluster.global_ns(1, read_clocks(stream))).max() <= stated_ns(tmp_path) < 1e6
+    true_ns = cluster.global_ns(1, read_clocks(stream))
+    written = read_clocks(tmp_path / "out" / stream.relative_to(tmp_path / "ovni"))[: len(true_ns)]
+    assert np.abs(written - true_ns).max() <= stated_ns(tmp_path) < 1e6
     assert subprocess.run(["ovniemu", tmp_path / "out"], capture_output=True).returncode == 0
 
 

@@ -199,3 +199,18 @@ def test_damaged_stamps_give_increasing_maps_or_none(seed):
         for evidence in clock_evidence(record, clock_name):
             model = measured_model(evidence, 0, 10**15, SECOND)
             assert model is None or (model.clock_map.increasing and np.isfinite(model.error_ticks).all())
+
+
+@pytest.mark.parametrize("slew_ppm", [0, 30])
+def test_two_close_log_rows_of_a_job_killed_early_lend_no_false_rate(slew_ppm):
+    hosts = [Host("a"), Host("b", drift_ppm=200, slew=lambda true_ns: slew_ppm * 1e-6 * true_ns)]
+    job = Job(hosts, seconds=0.9, probe_s=0.1, killed=True, pause_ns=0, log_s=1)
+    assert errors(job)[0] < 500 + 1000 * slew_ppm
+
+
+def test_one_wrong_stamp_does_not_make_its_neighbours_look_congested():
+    job = Job(wandering(2), seconds=20, probe_s=0.1)
+    job.hosts[1].wander = lambda true_ns: 100_000 * np.sin(2 * np.pi * true_ns / (5 * SECOND))
+    record = job.record()
+    record.probes.stamps[60, 3] -= 1950
+    assert errors(job, record=record, true_s=np.linspace(0, 20, 2001))[0] < 1500

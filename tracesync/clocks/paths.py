@@ -22,9 +22,10 @@ def joined_path(local_ns: Ints, offset_ticks: Ints, baseline_ns: int = BASELINE_
     reach = min(baseline_ns, int(local[-1] - local[0]))
     inside = np.array([local[0] + reach, local[-1] - reach])
     before, after = 2 * offset[[0, -1]] - (inner(inside) - inside)
-    return ClockMap(
+    extended = ClockMap(
         np.concatenate([[local[0] - reach], local, [local[-1] + reach]]), np.concatenate([[before], offset, [after]])
     )
+    return extended if extended.increasing else inner
 
 
 def in_order(times: Ints) -> Bools:

@@ -15,6 +15,8 @@ WINDOW_PROBES = 4
 LONGEST_WINDOW_NS = 5 * 10**9
 STRAIGHT_SHARE = 0.9
 """A window counts as curved if its line leaves less of the path's latency than this share as a margin."""
+_IDLE_ONE_IN = 20
+"""At least one probe in so many is taken to meet no queue."""
 _CONGESTED = 3
 """A window whose margin is this many times that of the windows around it says less than their line."""
 _NEARBY = 3
@@ -41,13 +43,22 @@ def window_points(stamps: Ints) -> Offsets:
     room = len(stamps)
     local, offset, margin = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     rows = np.ascontiguousarray(stamps)
-    count = widest_margins(rows, WINDOW_PROBES, LONGEST_WINDOW_NS, MOST_DRIFT, STRAIGHT_SHARE, local, offset, margin)
-    local, offset, margin = local[:count], offset[:count], margin[:count]
+    latency_ns = _idle_latency_ns(rows)
+    count = widest_margins(
+        rows, WINDOW_PROBES, LONGEST_WINDOW_NS, MOST_DRIFT, STRAIGHT_SHARE * latency_ns, local, offset, margin
+    )
     # A negative round trip means a wrong stamp, as after a step of the wall clock.
-    kept = np.flatnonzero((margin >= 0) & in_order(local))
-    kept = kept[_uncongested(margin[kept])]
-    margin = margin[kept] + 1  # stamps are whole nanoseconds
-    return Offsets(local[kept], offset[kept], two_way_sigma_ns(margin, margin - margin.min(initial=np.inf)))
+    kept = np.flatnonzero((margin[:count] >= 0) & in_order(local[:count]))
+    margin = np.maximum(margin[kept], latency_ns) + 1  # stamps are whole nanoseconds
+    points = Offsets(local[kept], offset[kept], two_way_sigma_ns(margin, margin - latency_ns))
+    return points.take(_uncongested(margin))
+
+
+def _idle_latency_ns(stamps: Ints) -> float:
+    """The margin that a straight stretch leaves. The very smallest round trip may come of a wrong stamp."""
+    trips_ns = (stamps[:, 3] - stamps[:, 0]) - (stamps[:, 2] - stamps[:, 1])
+    place = (len(trips_ns) + _IDLE_ONE_IN // 2) // _IDLE_ONE_IN
+    return max(float(np.partition(trips_ns, place)[place]) / 2, 0.0)
 
 
 def _uncongested(margin: Floats) -> Bools:
@@ -55,7 +66,7 @@ def _uncongested(margin: Floats) -> Bools:
     for distance in range(1, _NEARBY + 1):
         usual[distance:] = np.minimum(usual[distance:], margin[:-distance])
         usual[:-distance] = np.minimum(usual[:-distance], margin[distance:])
-    calm: Bools = margin <= _CONGESTED * usual + 1
+    calm: Bools = margin <= _CONGESTED * usual
     return calm
 
 

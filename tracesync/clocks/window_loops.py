@@ -75,28 +75,22 @@ def widest_margins(
     most_probes: cython.Py_ssize_t,
     most_ns: int64_t,
     most_slope: float,
-    least_share: float,
+    least_margin: float,
     local: int64_t[::1],
     offset: int64_t[::1],
     margin: cython.double[::1],
 ) -> int:
     """Cut one edge's probes into windows and give a point of each window's line. Returns how many.
 
-    The margin of a straight stretch is at least the path's own latency. A window with less than `least_share` of the
-    smallest latency seen is curved, and its first probe stands alone.
-    So do the first and the last of all, to pin the ends.
+    A window whose margin is under `least_margin` is curved, and its first probe stands alone. So do the first and the
+    last of all, to pin the ends.
     """
     windows: cython.Py_ssize_t = 0
     first: cython.Py_ssize_t = 0
     last: cython.Py_ssize_t = stamps.shape[0] - 1
     count: cython.Py_ssize_t
-    least_trip: float = INFINITY
     gap: Bounds
     with cython.nogil:
-        for count in range(last + 1):
-            gap = bounds_of(cython.address(stamps[count, 0]), 0, stamps[count, 0] - stamps[count, 1])
-            if gap.upper > gap.lower:
-                least_trip = min(least_trip, gap.upper - gap.lower)
         while first <= last:
             count = 1
             while (
@@ -106,7 +100,7 @@ def widest_margins(
             ):
                 count += 1
             gap = _widest(cython.address(stamps[first, 0]), count, most_slope)
-            if count > 1 and gap.upper - gap.lower < least_share * least_trip:
+            if count > 1 and gap.upper - gap.lower < 2 * least_margin:
                 count = 1
                 gap = _widest(cython.address(stamps[first, 0]), count, most_slope)
             local[windows] = stamps[first, 1] + llrint(gap.at)

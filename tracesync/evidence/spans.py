@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.placing import MismatchError, Places, host_clocks
-from tracesync.record.conversion import NS_PER_SECOND
+from tracesync.record.conversion import NS_PER_SECOND, unlogged_ns
 from tracesync.record.local_clocks import COLUMNS
-from tracesync.record.measure import has_end
 from tracesync.record.stamps import Record
 from tracesync.traces.trace import Trace
 
@@ -48,7 +47,7 @@ def recorded_span(record: Record, clock: int, clock_name: str, ticks_per_second:
     if not times.any():
         return None
     per_second = ticks_per_second if clock_name == "tsc" else NS_PER_SECOND
-    unlogged_ticks = 0 if has_end(record) else record.log_interval_ns * ticks_per_second // NS_PER_SECOND
+    unlogged_ticks = unlogged_ns(record) * ticks_per_second // NS_PER_SECOND
     first, last = (int(ticks) * ticks_per_second // per_second for ticks in (times.min(), times.max()))
     return Span(first, last + unlogged_ticks)
 

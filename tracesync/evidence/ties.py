@@ -10,8 +10,8 @@ from tracesync.evidence.placing import MismatchError
 from tracesync.evidence.recorded import Pairing
 from tracesync.evidence.spans import Span, overlap, recorded_span, seconds_from_init
 from tracesync.evidence.witnesses import Violated, cross_examine, seconds_from_own_offsets
+from tracesync.record.conversion import has_end
 from tracesync.record.local_clocks import COLUMNS, RAW
-from tracesync.record.measure import has_end
 from tracesync.record.wording import CLOCK_NAMES
 
 PER_PROCESS = "per_process"

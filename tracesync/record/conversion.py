@@ -11,9 +11,18 @@ from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import BASELINE_NS, chained, joined_path, simplified
 from tracesync.clocks.rebasing import identity
 from tracesync.record.local_clocks import LOG_NOISE_NS, RAW, LocalClock, local_clock
-from tracesync.record.stamps import Record
+from tracesync.record.stamps import Moment, Record
 
 NS_PER_SECOND = 10**9
+
+
+def has_end(record: Record) -> bool:
+    return any(one.moment == Moment.END for one in record.rounds)
+
+
+def unlogged_ns(record: Record) -> int:
+    """How long the job may have run after a host's last log row."""
+    return 0 if has_end(record) else record.log_interval_ns
 
 
 class Conversion:
@@ -25,7 +34,8 @@ class Conversion:
     def __init__(self, record: Record, clock_name: str) -> None:
         self._logs = record.logs
         self._name = clock_name
-        self._global = local_clock(record.logs[0], clock_name, without_steps=True)
+        self._unlogged_ns = unlogged_ns(record)
+        self._global = local_clock(record.logs[0], clock_name, self._unlogged_ns, without_steps=True)
         self._steered = local_clock(record.logs[0], "monotonic")
 
     def offsets(self, clock: int, raw: Offsets) -> Offsets:
@@ -39,7 +49,7 @@ class Conversion:
             raw = replace(raw, path=self._steered_path(clock, raw.offsets))
         if self._name == RAW or not len(raw.offsets):
             return raw
-        own, world = local_clock(self._logs[clock], self._name), self._global
+        own, world = local_clock(self._logs[clock], self._name, self._unlogged_ns), self._global
         if own is None or world is None:
             return ClockEvidence()
         between_raw = raw.path or joined_path(raw.offsets.local_ticks, raw.offsets.offset_ticks)

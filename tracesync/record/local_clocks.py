@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracesync.clocks.arrays import Ints, Rows
+from tracesync.clocks.estimates import MOST_DRIFT
 from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import joined_path, simplified
 from tracesync.record.measurement import STEP
@@ -32,8 +33,11 @@ class LocalClock(NamedTuple):
     ticks_per_ns: float
 
 
-def local_clock(log: Rows, clock_name: str, *, without_steps: bool = False) -> LocalClock | None:
-    """None if the log is empty or lacks that clock. `without_steps` gives the wall clock as if it was never set."""
+def local_clock(log: Rows, clock_name: str, unlogged_ns: int = 0, *, without_steps: bool = False) -> LocalClock | None:
+    """None if the log is empty or lacks that clock. The job may have run for `unlogged_ns` after its last row.
+
+    `without_steps` gives the wall clock as if it was never set.
+    """
     raw, times = log["raw_ns"], log[COLUMNS[clock_name]]
     if not times.any() or (clock_name == "tsc" and raw[0] == raw[-1]):
         return None
@@ -45,6 +49,10 @@ def local_clock(log: Rows, clock_name: str, *, without_steps: bool = False) -> L
         error_ticks += float(np.maximum(np.minimum(steps[1:], np.diff(raw)), -steps[1:]).max(initial=0))
     path = joined_path(raw, (smooth if without_steps else times) - raw)
     ticks_per_ns = max((int(smooth[-1]) - int(smooth[0])) / max(int(raw[-1] - raw[0]), 1), 1e-3)
+    # A job that is killed in its first second leaves rows too close together to show a rate.
+    error_ticks += min(LOG_NOISE_NS / max(int(raw[-1] - raw[0]), 1), MOST_DRIFT) * unlogged_ns * ticks_per_ns
+    if np.ptp(path.offset_ticks) <= LOG_NOISE_NS:
+        path = ClockMap.constant(int(np.sort(path.offset_ticks)[len(path.offset_ticks) // 2]))
     return LocalClock(simplified(path, LOG_NOISE_NS * ticks_per_ns), error_ticks, ticks_per_ns)
 
 

@@ -13,10 +13,10 @@ from tracesync.clocks.paths import joined_path
 from tracesync.clocks.pingpong import ENVELOPE, QUICKEST, edge_estimates, estimate_rounds, joined_edges
 from tracesync.clocks.probing import estimate_probes
 from tracesync.errors import TracesyncError
-from tracesync.record.conversion import NS_PER_SECOND, Conversion, in_ticks
+from tracesync.record.conversion import NS_PER_SECOND, Conversion, has_end, in_ticks
 from tracesync.record.local_clocks import RAW, wall_clock_steps
 from tracesync.record.measurement import LINK, Measurement
-from tracesync.record.stamps import Exchanges, Moment, Record
+from tracesync.record.stamps import Exchanges, Record
 
 ROUND_ALGORITHMS = ("tree", "linear", "median")
 """Best first."""
@@ -65,7 +65,7 @@ def clock_evidence(
     if PROBE in recorded and algorithm in (PROBE, None):
         best = [_with_probes(*both) for both in zip(best, _raw_offsets(record, PROBE), strict=True)]
     conversion = Conversion(record, clock_name)
-    others = (conversion.evidence(clock, measured_evidence(best[clock])) for clock in range(1, len(best)))
+    others = (conversion.evidence(clock, measured_evidence(_possible(best[clock]))) for clock in range(1, len(best)))
     per_second = NS_PER_SECOND if clock_name == "tsc" else ticks_per_second
     return tuple(in_ticks(clock, per_second) for clock in (conversion.global_evidence(), *others))
 
@@ -79,10 +79,6 @@ def recorded_algorithms(record: Record) -> list[str]:
         PROBE: record.probes is not None,
     }
     return [name for name, did in ran.items() if did]
-
-
-def has_end(record: Record) -> bool:
-    return any(one.moment == Moment.END for one in record.rounds)
 
 
 def round_estimates(record: Record, algorithm: str) -> list[Rows]:
@@ -101,6 +97,12 @@ def _raw_offsets(record: Record, algorithm: str) -> tuple[Offsets, ...]:
     if algorithm == PROBE and record.probes is not None:
         return estimate_probes(record.probes, len(record.hosts))
     return by_clock(round_estimates(record, algorithm), len(record.hosts))
+
+
+def _possible(offsets: Offsets) -> Offsets:
+    """Time runs forwards on both clocks. Only damaged stamps say otherwise."""
+    global_ns = offsets.local_ticks + offsets.offset_ticks
+    return offsets if len(offsets) != 2 or global_ns[0] < global_ns[1] else Offsets()
 
 
 def _with_probes(rounds: Offsets, probes: Offsets) -> Offsets:

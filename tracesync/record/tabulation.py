@@ -7,9 +7,10 @@ import numpy as np
 from tracesync.clocks.arrays import Ints
 from tracesync.clocks.barriers import spread_of_deltas
 from tracesync.errors import TracesyncError
+from tracesync.record.conversion import has_end
 from tracesync.record.hostnames import first_mentions, short_names
 from tracesync.record.local_clocks import local_clock
-from tracesync.record.measure import has_end, measure
+from tracesync.record.measure import measure
 from tracesync.record.measurement import Measurement
 from tracesync.record.stamps import Record
 from tracesync.record.tables import Format, Table

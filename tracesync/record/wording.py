@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from tracesync.record.conversion import has_end
 from tracesync.record.local_clocks import COLUMNS
-from tracesync.record.measure import PROBE, has_end, recorded_algorithms
+from tracesync.record.measure import PROBE, recorded_algorithms
 from tracesync.record.stamps import Record
 from tracesync.record.tables import Format, Table
 
