@@ -74,6 +74,27 @@ def test_gather_brings_all_stamps_to_rank_0(in_memory, tmp_path):
     assert (tmp_path / RECORDS).exists() != in_memory
 
 
+@pytest.mark.parametrize("name", ["mpich5", "openmpi4"])
+def test_discarded_recorders_hold_nothing(name, tmp_path):
+    body = """
+        import os
+        def held():
+            return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task"))
+        tracesync.Recorder(in_memory=True).discard()
+        before = held()
+        for _ in range(200):
+            recorder = tracesync.Recorder(in_memory=True, barriers=1)
+            recorder.discard()
+        recorder.discard()
+        last = tracesync.Recorder(in_memory=True)
+        MPI.Finalize()
+        last.discard()
+        print(held() <= before)
+    """
+    done = launch(program(body, 1, name), tmp_path, find_mpi(name))
+    assert (done.stdout, done.stderr) == ("True\n", "")
+
+
 def test_an_exception_on_one_rank_is_not_hidden_by_a_round(tmp_path):
     body = """
         try:

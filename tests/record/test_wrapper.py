@@ -35,12 +35,13 @@ def test_the_program_sees_no_message_of_the_wrapper(tmp_path):
     assert (printed, moments(record)) == ("done\n", WHOLE)
 
 
+@pytest.mark.parametrize("mode", ["plain", "dup"])
 @pytest.mark.parametrize("name", ["mpich5", "openmpi4"])
-def test_a_job_where_some_ranks_lack_the_wrapper_ends_with_one_message(name, tmp_path):
+def test_a_job_where_some_ranks_lack_the_wrapper_ends_with_one_message(name, mode, tmp_path):
     mpi = find_mpi(name)
     program = mpi.compile(PROGRAMS / "job.c")
-    command = [*mpi.launcher(1), program, "wait", ":", "-n", 2, "env", f"LD_PRELOAD={LIBRARY}", program, "wait"]
-    done = launch(command, tmp_path, mpi, None, {"TRACESYNC_TIMEOUT": 1})
+    command = [*mpi.launcher(1), program, mode, ":", "-n", 2, "env", f"LD_PRELOAD={LIBRARY}", program, mode]
+    done = launch(command, tmp_path, mpi, None, {"TRACESYNC_TIMEOUT": 1}, timeout=40)
     assert done.returncode != 0
     (message,) = warnings(done)
     assert "ranks that do not have the wrapper" in message

@@ -19,7 +19,8 @@ ORIGIN_CLOCKS = ("monotonic", "realtime")
 # The largest machines have some 160,000 hosts and 11 million cores.
 MAX_CLOCKS = 2**20
 MAX_RANKS = 2**24
-MAX_FILE_BYTES = 2**30  # four months of probing at the fastest rate that the wrapper keeps
+MAX_FILE_BYTES = 2**30  # four months of probing, or 180,000 default rounds
+MAX_ROUNDS = 2**18
 
 _HEADER = struct.Struct("<8sIIQIIq")
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio

@@ -8,7 +8,18 @@ from numpy.typing import NDArray
 
 from tracesync.clocks.arrays import Bools, Ints, Rows
 from tracesync.errors import TracesyncError
-from tracesync.record.cells import CELL, ORIGIN_CLOCKS, VALUES, Kind, Launch, checks, damaged, places, unpack_header
+from tracesync.record.cells import (
+    CELL,
+    MAX_ROUNDS,
+    ORIGIN_CLOCKS,
+    VALUES,
+    Kind,
+    Launch,
+    checks,
+    damaged,
+    places,
+    unpack_header,
+)
 from tracesync.record.stamps import EDGE, LOG, Exchanges, Moment, Record, Round
 
 _BATCH_BYTES = 2**21  # many small files are decoded at once, yet within the processor's cache
@@ -216,6 +227,8 @@ def _by_round(cells: _Cells, count: int) -> list[_Cells]:
 def _rounds(name: str, cells: dict[Kind, _Cells], launch: Launch) -> tuple[Round, ...]:
     marks = cells[Kind.ROUND]
     count = int(marks.round.max()) + 1
+    if count > MAX_ROUNDS:
+        raise TracesyncError(f"{name}: more than the limit of {MAX_ROUNDS:,} rounds; take fewer, or probe instead")
     moments = np.empty(count, np.int64)
     moments[marks.round] = marks.values[:, 0]
     if (moments[marks.round] != marks.values[:, 0]).any():

@@ -55,7 +55,7 @@ def _given_environment() -> dict[str, str]:
     with suppress(OSError):
         given = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
         environment.pop("LC_CTYPE", None)
-        environment |= {"LC_CTYPE": line.partition("=")[2] for line in given if line.startswith("LC_CTYPE=")}
+        environment.update(line.partition("=")[::2] for line in given if line.startswith("LC_CTYPE="))
     return environment
 
 

@@ -92,6 +92,8 @@ class Recorder:
 
     def gather(self) -> "Record | None":
         """On rank 0, all that is recorded so far, and None on the others. The hosts need share no folder."""
+        if not self._session:
+            raise TracesyncError("this Recorder is discarded; gather its stamps before that")
         self._check_mpi()
         size = self._wrapper.tracesync_read(self._session, None, ctypes.c_int64(0))
         contents = ctypes.create_string_buffer(max(size, 0))
@@ -104,8 +106,11 @@ class Recorder:
         return decode(str(self.folder or "memory"), ((f"rank {rank}", data) for rank, data in enumerate(files)))
 
     def discard(self) -> None:
-        """Frees the stamps of a closed Recorder in memory, and the file descriptor that holds them."""
-        self._wrapper.tracesync_discard(self._session)
+        """Closes the Recorder, and frees what it holds: in memory, that includes its stamps."""
+        self.close()
+        if self._session and not self._joined:
+            self._wrapper.tracesync_discard(self._session)
+        self._session = ctypes.c_void_p()
 
     def __enter__(self) -> Self:
         return self

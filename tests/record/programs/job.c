@@ -82,6 +82,11 @@ int main(int argc, char **argv)
     } else if (is("abort")) {
         if (rank == 1)
             MPI_Abort(MPI_COMM_WORLD, 9);
+    } else if (is("dup")) { /* as libraries do when they start */
+        MPI_Comm copy;
+        MPI_Request request;
+        MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else if (is("wait")) {
         signal(SIGTERM, note_signal);
         signal(SIGINT, note_signal);

@@ -43,20 +43,30 @@ static bool arrives(Channel *channel, Slot *request)
     return false;
 }
 
-/* False if the wait outlasted `limit_ns`. */
-static bool doze(Channel *channel, Slot *request, int64_t start_ns, int64_t limit_ns)
+/* MPI cannot take back a collective that some ranks never join, so the job cannot go on. */
+static void abandon_job(const Channel *channel)
 {
-    while (!arrives(channel, request)) {
+    if (!claim_the_word())
+        sleep_ns(10 * SECOND); /* the rank that speaks ends this one too */
+    warn("error: rank %d waited %.0f s in MPI_Init for ranks that do not have the wrapper, and ends the job. "
+         "Load it into every rank: put `tracesync run --` before the launcher, and install tracesync at one path "
+         "on all hosts. If the job is only slow to start, set TRACESYNC_TIMEOUT to more seconds",
+         channel->rank, (double)channel->patience_ns / SECOND);
+    sleep_ns(SECOND / 2); /* for the launcher to pass the message on */
+    mpi.Abort(mpi.world, 1);
+    _exit(1);
+}
+
+void await_idly(Channel *channel, Slot *request)
+{
+    for (int64_t start_ns = raw_ns(); !arrives(channel, request);) {
         int64_t waited_ns = raw_ns() - start_ns;
-        if (waited_ns > limit_ns)
-            return false;
+        if (channel->patience_ns && waited_ns > channel->patience_ns)
+            abandon_job(channel);
         if (waited_ns > SPIN_NS)
             sleep_ns(least(waited_ns / 8, NAP_NS));
     }
-    return true;
 }
-
-void await_idly(Channel *channel, Slot *request) { doze(channel, request, raw_ns(), INT64_MAX); }
 
 /* Spinning is exact while the sender has a core of its own, and only holds it up when it has to share this one. */
 void await_keenly(Channel *channel, Slot *request)
@@ -75,7 +85,7 @@ void await_keenly(Channel *channel, Slot *request)
         if (arrives(channel, request))
             return;
     }
-    doze(channel, request, start_ns, INT64_MAX);
+    await_idly(channel, request);
 }
 
 void await_in_crowd(Channel *channel, Slot *request)
@@ -92,20 +102,6 @@ void await_in_crowd(Channel *channel, Slot *request)
     prctl(PR_SET_TIMERSLACK, (unsigned long)greatest(slack_ns, 0));
 }
 
-/* MPI cannot take back a collective that some ranks never join, so the job cannot go on. */
-static void abandon_job(const Channel *channel, int64_t waited_ns)
-{
-    if (!claim_the_word())
-        sleep_ns(10 * SECOND); /* the rank that speaks ends this one too */
-    warn("error: rank %d waited %.0f s in MPI_Init for ranks that do not have the wrapper, and ends the job. "
-         "Load it into every rank: put `tracesync run --` before the launcher, and install tracesync at one path "
-         "on all hosts. If the job is only slow to start, set TRACESYNC_TIMEOUT to more seconds",
-         channel->rank, (double)waited_ns / SECOND);
-    sleep_ns(SECOND / 2); /* for the launcher to pass the message on */
-    mpi.Abort(mpi.world, 1);
-    _exit(1);
-}
-
 /* Stands for MPI_ERRORS_RETURN, on whose value the libraries with the standard ABI disagree. */
 static void return_error(void *comm, int *code, ...)
 {
@@ -120,10 +116,8 @@ void open_channel(Channel *channel, int64_t patience_ns)
     note(channel, mpi.Comm_rank(mpi.world, &channel->rank));
     note(channel, mpi.Comm_size(mpi.world, &channel->ranks));
     note(channel, mpi.Comm_idup(mpi.world, &channel->slot, &request));
-    if (!patience_ns)
-        patience_ns = PATIENCE_NS + channel->ranks * PATIENCE_PER_RANK_NS;
-    if (!doze(channel, &request, raw_ns(), patience_ns))
-        abandon_job(channel, patience_ns);
+    channel->patience_ns = patience_ns ? patience_ns : PATIENCE_NS + channel->ranks * PATIENCE_PER_RANK_NS;
+    await_idly(channel, &request);
     channel->comm = handle_in(channel->slot);
     if (!channel->failed && mpi.Comm_create_errhandler(return_error, &handler) == 0) {
         mpi.Comm_set_errhandler(channel->comm, handle_in(handler));

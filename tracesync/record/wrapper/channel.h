@@ -7,12 +7,15 @@ typedef struct {
     Slot slot;
     Handle comm;
     int rank, ranks;
+    int64_t patience_ns; /* while not 0, a wait that lasts longer ends the job */
+    int64_t heard_ns;    /* room for a stamp, which must outlive a receive that an error leaves pending */
     bool failed;
     bool sharing_core; /* the last message came only once this rank had made way for its sender */
     int slices_lost;   /* to other work on this core, while making way */
 } Channel;
 
-/* Collective. Ends the job, with a message, if some rank has not joined after `patience_ns`, or by default when 0. */
+/* Collective. Sets the channel's patience, by default if `patience_ns` is 0. The caller clears it once the other
+ * ranks have shown that they are the wrapper: the program's own MPI_Comm_dup can answer this call. */
 void open_channel(Channel *channel, int64_t patience_ns);
 void close_channel(Channel *channel);
 

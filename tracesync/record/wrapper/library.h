@@ -25,6 +25,7 @@ typedef void ErrorHandler(void *comm, int *code, ...);
     X(int, Abort, Handle, int)                                                 \
     X(int, Comm_create_errhandler, ErrorHandler *, Slot *)                     \
     X(int, Comm_create_keyval, Copier *, Deleter *, int *, void *)             \
+    X(int, Comm_delete_attr, Handle, int)                                      \
     X(int, Comm_free, Slot *)                                                  \
     X(int, Comm_free_keyval, int *)                                            \
     X(int, Comm_idup, Handle, Slot *, Slot *)                                  \

@@ -34,21 +34,22 @@ static bool has_settled(Rally *rally, Kind kind, const int64_t *latest_ns)
 /* The parent's last stamp travels complemented, and so negative, which tells the child to stop. */
 static void play(Rally *rally, Channel *channel, Kind kind, int peer, bool parent)
 {
-    int64_t *next_ns = rally->stamps_ns, heard = 0, told;
+    int64_t *next_ns = rally->stamps_ns, *heard = &channel->heard_ns, told;
+    *heard = 0;
     rally->exchanges = rally->unimproved = 0;
     rally->smallest_ns = INT64_MAX;
     Slot receipt = {0};
     if (!parent) {
-        receipt = start_receive(channel, &heard, sizeof heard, peer);
+        receipt = start_receive(channel, heard, sizeof *heard, peer);
         await_idly(channel, &receipt);
-        *next_ns++ = heard;
+        *next_ns++ = *heard;
     }
-    for (bool last = false; !channel->failed && heard >= 0;) {
+    for (bool last = false; !channel->failed && *heard >= 0;) {
         int64_t now_ns = raw_ns();
         told = last ? ~now_ns : now_ns;
         Slot delivery = start_send(channel, &told, sizeof told, peer);
         if (!last)
-            receipt = start_receive(channel, &heard, sizeof heard, peer);
+            receipt = start_receive(channel, heard, sizeof *heard, peer);
         *next_ns = now_ns;
         rally->exchanges = (int)((next_ns - rally->stamps_ns + 1) / 2);
         await_keenly(channel, &delivery);
@@ -56,7 +57,7 @@ static void play(Rally *rally, Channel *channel, Kind kind, int peer, bool paren
             break;
         last = parent && rally->exchanges > 0 && has_settled(rally, kind, next_ns);
         await_keenly(channel, &receipt);
-        next_ns[1] = heard < 0 ? ~heard : heard;
+        next_ns[1] = *heard < 0 ? ~*heard : *heard;
         next_ns += 2;
     }
 }

@@ -25,6 +25,8 @@ struct Session {
     int64_t *readings_ns;
     bool warned[TROUBLES];
     bool ended;
+    bool attached; /* to MPI_COMM_SELF, under `key` */
+    int key;
     pid_t process;
 };
 
@@ -155,11 +157,13 @@ static int copy_nothing(Handle comm, int key, void *state, void *value, void *co
     return 0;
 }
 
-static int end_at_finalize(Handle comm, int key, void *session, void *state)
+static int end_at_finalize(Handle comm, int key, void *value, void *state)
 {
+    Session *session = value;
     (void)comm, (void)key, (void)state;
     int saved = errno;
     tracesync_end(session);
+    session->attached = false;
     errno = saved;
     return 0;
 }
@@ -168,9 +172,9 @@ static int end_at_finalize(Handle comm, int key, void *session, void *state)
  * MPI_Finalize itself would come before the program's own callbacks, for which other ranks may be waiting. */
 static bool arrange_end(Session *session)
 {
-    int key;
-    return mpi.Comm_create_keyval(copy_nothing, end_at_finalize, &key, NULL) == 0 &&
-           mpi.Comm_set_attr(mpi.self, key, session) == 0 && mpi.Comm_free_keyval(&key) == 0;
+    session->attached = mpi.Comm_create_keyval(copy_nothing, end_at_finalize, &session->key, NULL) == 0 &&
+                        mpi.Comm_set_attr(mpi.self, session->key, session) == 0;
+    return session->attached;
 }
 
 /* The empty folder tells `tracesync run` that the wrapper was there, and has said why it recorded nothing. */
@@ -210,7 +214,7 @@ Session *tracesync_start(const Wishes *wishes)
                                 : NULL;
     Channel channel;
     open_channel(&channel, patience_ns());
-    /* It is never freed: MPI_Finalize and a Recorder may both still hold it. */
+    /* It outlives its end round: MPI_Finalize and a Recorder may both still hold it. */
     Session *session = calloc(1, sizeof *session);
     if (session) {
         session->channel = channel;
@@ -222,6 +226,7 @@ Session *tracesync_start(const Wishes *wishes)
     if (!all_agree(&channel, session != NULL) || !prepare(session, wishes))
         return channel.rank == 0 ? decline(wishes, "a rank is out of memory, or an MPI call failed", "") : NULL;
     session->ended = false;
+    session->channel.patience_ns = 0;
 
     if (session->leaders.leading) {
         open_journal(session);
@@ -251,6 +256,12 @@ int64_t tracesync_read(Session *session, char *bytes, int64_t room)
 
 void tracesync_discard(Session *session)
 {
-    if (session->ended && session->leaders.leading && in_memory(session))
+    if (session->leaders.leading)
         close_file(&session->journal.file);
+    if (session->attached) {
+        mpi.Comm_delete_attr(mpi.self, session->key);
+        mpi.Comm_free_keyval(&session->key);
+    }
+    if (!session->channel.failed)
+        free(session);
 }

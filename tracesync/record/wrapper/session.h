@@ -18,7 +18,7 @@ EXPORTED const char *tracesync_folder(const Session *session);
 /* Copies up to `room` bytes of this rank's file, if it leads a clock. Returns how many there are, or -1. */
 EXPORTED int64_t tracesync_read(Session *session, char *bytes, int64_t room);
 
-/* Frees a record in memory, after its end round. */
+/* Frees a session after its end round, and its record if that is in memory. */
 EXPORTED void tracesync_discard(Session *session);
 
 /* The session that the preloaded wrapper started in MPI_Init, or NULL. */
