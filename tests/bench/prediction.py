@@ -1,4 +1,4 @@
-"""The simulator against a real round: given this machine's latency and jitter, how near does its duration come?"""
+"""The simulator: how near it comes to a real round, given this machine's latency and jitter, and what it costs."""
 
 import json
 import sys
@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from tests.bench.tables import Table
-from tests.mpi import Cluster, Host, find_mpi, launch
+from tests.bench.timing import time_side_by_side
+from tests.mpi import TRACESYNC, Cluster, Host, find_mpi, launch
 from tracesync.reports.words import duration
 from tracesync.simulate.scenario import Scenario
 from tracesync.simulate.simulation import simulate
@@ -22,6 +23,11 @@ PATHS = (
 )
 GOAL = 2
 SEEDS = 9
+LARGE_JOBS = [
+    (hosts, f"--network {network} --traffic {traffic}", goal_s)
+    for hosts, traffic, goal_s in ((4096, "uniform", 20), (100_000, "none", 60))
+    for network in ("dragonfly", "torus")
+]
 
 
 def measured(mpi, over_tcp, rounds):
@@ -41,7 +47,7 @@ def predicted_ns(algorithms, latency_ns, jitter_ns):
     return alone_ns - (len(names) - 1) * Scenario.bookkeeping_ns
 
 
-def run(quick):
+def against_real_rounds(quick):
     title = "The simulator against a real round on 2 hosts"
     table = Table(title, "path", "latency", "jitter", " algorithm ", "real", "simulated", "ratio", f"within {GOAL}x")
     for label, name, over_tcp in PATHS:
@@ -57,6 +63,20 @@ def run(quick):
             verdict = "yes" if 1 / GOAL <= ratio <= GOAL else "NO"
             times = map(duration, (real_ns, simulated_ns))
             table.row(label, *map(duration, path_ns), algorithms, *times, f"{ratio:.2f}", verdict)
+
+
+def at_scale(quick):
+    table = Table("The cost of a simulation", "tracesync simulate", "seconds", "goal", "peak MB", first_width=50)
+    for hosts, options, goal_s in LARGE_JOBS:
+        arguments = f"--hosts {hosts // 256 if quick else hosts} {options}"
+        with tempfile.TemporaryDirectory() as folder:
+            [timing] = time_side_by_side({"": [TRACESYNC, "simulate", *arguments.split()]}, 1, Path(folder)).values()
+        table.row(arguments, f"{timing.seconds:.1f}", goal_s, f"{timing.peak_bytes / 1e6:,.0f}")
+
+
+def run(quick):
+    against_real_rounds(quick)
+    at_scale(quick)
 
 
 def main():

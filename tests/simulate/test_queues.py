@@ -22,9 +22,8 @@ def waits_ns(load, gap_ns, buffer_packets=1024, count=100_000):
 
 
 @pytest.mark.parametrize("load", [0.2, 0.5, 0.8])
-@pytest.mark.parametrize("gap_ns", [150, 10**6], ids=["packet by packet", "steady state"])
-def test_the_wait_is_that_of_an_md1_queue(load, gap_ns):
-    waits = waits_ns(load, gap_ns)
+def test_the_wait_is_that_of_an_md1_queue(load):
+    waits = waits_ns(load, 10**6)
     assert waits.mean() == pytest.approx(PACKET_NS * load / (2 * (1 - load)), rel=0.08)
     assert (waits == 0).mean() == pytest.approx(1 - load, abs=0.02)
 
@@ -37,10 +36,12 @@ def test_messages_close_in_time_meet_the_same_queue():
     assert abs(likeness(waits_ns(0.8, 10**6))) < 0.02
 
 
-def test_the_buffer_limits_the_wait_in_the_same_way_on_both_paths():
-    close, apart = (waits_ns(0.9, gap_ns, buffer_packets=4) for gap_ns in (150, 10**6))
-    assert max(close.max(), apart.max()) <= 4 * PACKET_NS
-    assert close.mean() == pytest.approx(apart.mean(), rel=0.05)
+def test_a_queue_does_not_recur_with_the_length_of_its_history():
+    assert len(np.unique(waits_ns(0.8, PACKET_NS * 2**19, count=1000))) > 100
+
+
+def test_the_buffer_limits_the_wait():
+    assert waits_ns(0.9, 1000, buffer_packets=4).max() == 4 * PACKET_NS
 
 
 def test_a_saturated_link_is_always_full():

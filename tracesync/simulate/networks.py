@@ -37,7 +37,7 @@ class Torus:
         return cls(next(radix for radix in count(2) if radix**dimensions >= hosts), dimensions)
 
     def __str__(self) -> str:
-        return f"{self.radix}-ary {self.dimensions}-dimensional torus"
+        return f"torus of {'x'.join([str(self.radix)] * self.dimensions)} nodes"
 
     @property
     def nodes(self) -> int:

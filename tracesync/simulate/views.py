@@ -29,7 +29,7 @@ def print_outcomes(scenario: Scenario, outcomes: Sequence[Outcome], written: Seq
 
 def headline(scenario: Scenario, outcomes: Sequence[Outcome]) -> str:
     networks = {outcome.network for outcome in outcomes}
-    network = networks.pop() if len(networks) == 1 else f"{scenario.network} that grows with it"
+    network = networks.pop() if len(networks) == 1 else f"{scenario.network} of each size"
     traffic = f"under {scenario.traffic} traffic at load {scenario.load:g}" if scenario.traffic != "none" else "idle"
     return f"Simulated: a job of {words.duration(scenario.length_s * 1e9)} on a {network}, {traffic}."
 

@@ -1,20 +1,13 @@
 # mypy: disable-error-code="valid-type, untyped-decorator, no-any-return"
-"""Moves messages through the queues of a network, in true nanoseconds.
-
-Background packets reach each link at random and wait their turn. A link's arrivals are played only when a message
-of ours comes by: from the last such visit if the queue may still remember it, or else from its steady state.
-"""
+"""Moves messages through the queues of a network, in true nanoseconds."""
 
 import cython
-import numpy as np
 from cython.cimports.libc.math import INFINITY, llrint, log
 from cython.cimports.libc.stdint import INT64_MAX, int64_t, uint64_t
 
-# A queue this busy never drains within a round, so it is taken to be full.
-SATURATED = cython.declare(cython.double, 0.99)
-# The gaps between background packets come from a table of the exponential's quantiles: a logarithm each would
-# take most of the time.
-GAP_BITS = cython.declare(cython.int, 12)
+GOLDEN = cython.declare(uint64_t, 0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
+# After 2^16 packets' time a link jumps to another place in its history, so that nothing recurs with a period.
+JUMP_BITS = cython.declare(cython.int, 16)
 
 
 @cython.final
@@ -42,32 +35,25 @@ class Paths:
 class Wire:
     """The queues of a network's links, and the hosts' own delay at the ends of a path."""
 
-    load: cython.const[cython.double][::1]
-    gaps: cython.const[cython.double][::1]
-    visited_ns: cython.double[::1]
-    backlog_ns: cython.double[::1]
+    histories: cython.const[cython.float][:, ::1]
+    history_of_link: cython.const[int64_t][::1]
     packet_ns: cython.double
-    buffer_ns: cython.double
     latency_ns: cython.double
     jitter_ns: cython.double
     state: uint64_t
 
     def __init__(
         self,
-        load: cython.const[cython.double][::1],
+        histories: cython.const[cython.float][:, ::1],
+        history_of_link: cython.const[int64_t][::1],
         packet_ns: cython.double,
-        buffer_ns: cython.double,
         latency_ns: cython.double,
         jitter_ns: cython.double,
         seed: uint64_t,
     ) -> None:
-        """`load` is each link's busy share. A packet, and a full buffer, are given as the time to send them."""
-        self.load = load
-        self.gaps = -np.log((np.arange(1 << GAP_BITS) + 0.5) / (1 << GAP_BITS))
-        self.visited_ns = np.full(load.shape[0], -np.inf)
-        self.backlog_ns = np.zeros(load.shape[0])
+        self.histories = histories
+        self.history_of_link = history_of_link
         self.packet_ns = packet_ns
-        self.buffer_ns = buffer_ns
         self.latency_ns = latency_ns
         self.jitter_ns = jitter_ns
         self.state = seed
@@ -76,81 +62,27 @@ class Wire:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def bits(self) -> uint64_t:
-        """The SplitMix64 generator."""
-        self.state += cython.cast(uint64_t, 0x9E3779B97F4A7C15)
-        mixed: uint64_t = (self.state ^ (self.state >> 30)) * cython.cast(uint64_t, 0xBF58476D1CE4E5B9)
-        mixed = (mixed ^ (mixed >> 27)) * cython.cast(uint64_t, 0x94D049BB133111EB)
-        return mixed ^ (mixed >> 31)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def uniform(self) -> cython.double:
-        """Strictly between 0 and 1."""
-        return (cython.cast(int64_t, self.bits() >> 12) + 0.5) / 4503599627370496.0
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def exponential(self, mean: cython.double) -> cython.double:
-        return -mean * log(self.uniform())
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def steady_backlog(self, load: cython.double) -> cython.double:
-        """Pollaczek and Khinchine: a geometric number of packets' remainders. A finite buffer cuts off the tail."""
-        backlog_ns: cython.double = 0.0
-        draw: cython.double = self.uniform()
-        while draw < load:
-            backlog_ns += draw / load * self.packet_ns
-            if backlog_ns > self.buffer_ns:
-                backlog_ns = 0.0
-            draw = self.uniform()
-        return backlog_ns
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def later_backlog(self, load: cython.double, backlog_ns: cython.double, elapsed_ns: cython.double) -> cython.double:
-        mean_gap_ns: cython.double = self.packet_ns / load
-        gap_ns: cython.double = mean_gap_ns * self.gaps[self.bits() >> (64 - GAP_BITS)]
-        while gap_ns < elapsed_ns:
-            backlog_ns = min(max(backlog_ns - gap_ns, 0.0) + self.packet_ns, self.buffer_ns)
-            elapsed_ns -= gap_ns
-            gap_ns = mean_gap_ns * self.gaps[self.bits() >> (64 - GAP_BITS)]
-        return max(backlog_ns - elapsed_ns, 0.0)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def wait(self, link: int64_t, now_ns: cython.double) -> cython.double:
-        load: cython.double = self.load[link]
-        if load >= SATURATED:
-            return self.buffer_ns - self.uniform() * self.packet_ns
-        # The queue's relaxation time, in packets: that of a reflected random walk, or of crossing the buffer.
-        depth: cython.double = self.buffer_ns / self.packet_ns
-        memory: cython.double = 2.0 + min(2.0 * load / ((1.0 - load) * (1.0 - load)), depth * depth / 2.0)
-        elapsed_ns: cython.double = now_ns - self.visited_ns[link]
-        if 0.0 <= elapsed_ns < memory * self.packet_ns:
-            self.backlog_ns[link] = self.later_backlog(load, self.backlog_ns[link], elapsed_ns)
-        else:
-            self.backlog_ns[link] = self.steady_backlog(load)
-        self.visited_ns[link] = now_ns
-        return self.backlog_ns[link]
+        self.state += GOLDEN
+        return -mean * log((cython.cast(int64_t, mixed(self.state) >> 12) + 0.5) / 4503599627370496.0)  # 2^52
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def past_queues(self, paths: Paths, path: cython.Py_ssize_t, now_ns: cython.double) -> cython.double:
+        """A message meets each queue as it stands when it sets out.
+
+        Links are independent, so that moment is as good as any, and the look-ups need not wait for each other.
+        """
+        time: uint64_t = cython.cast(int64_t, now_ns / self.packet_ns)
+        packets: cython.float = 0.0
         hop: cython.Py_ssize_t
         for hop in range(paths.starts[path], paths.starts[path + 1]):
-            now_ns += self.wait(paths.links[hop], now_ns)
-        return now_ns
+            link: int64_t = paths.links[hop]
+            place: uint64_t = time + mixed(link * GOLDEN + (time >> JUMP_BITS))
+            packets += self.histories[self.history_of_link[link], place & (self.histories.shape[1] - 1)]
+        return now_ns + packets * self.packet_ns
 
     @cython.cfunc
     @cython.inline
@@ -289,3 +221,14 @@ def stamp(
     row[0] = llrint(sent_ns)
     row[1] = row[2] = llrint(turned_ns)
     row[3] = llrint(back_ns)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def mixed(bits: uint64_t) -> uint64_t:
+    """The output function of the SplitMix64 generator."""
+    bits = (bits ^ (bits >> 30)) * cython.cast(uint64_t, 0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * cython.cast(uint64_t, 0x94D049BB133111EB)
+    return bits ^ (bits >> 31)

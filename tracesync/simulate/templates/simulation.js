@@ -38,7 +38,7 @@ function drawAgainstHosts(id, figures, describe) {
   const ticktext = sizes.map((hosts) => hosts.toLocaleString("en"));
   return draw(id, traces, {
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", font: { size: 11 } },
+    legend: { orientation: "h", yref: "container", x: 0, y: 0, yanchor: "bottom" },
     xaxis: axis({ type: "log", title: { text: "hosts" }, tickvals: sizes, ticktext }),
     yaxis: durationAxis(outcomes.flatMap(figures)),
   });
