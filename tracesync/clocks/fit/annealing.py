@@ -38,11 +38,13 @@ class Problem:
         return self.axis.bent(self.base, state.stiffness.knots_s, state.bend_ns - state.bend_ns[:, :1])
 
 
-def anneal(problem: Problem, bounds: Rows) -> Step:
+def anneal(problem: Problem, bounds: Rows) -> State:
     """The last step, from the first bounds. Its state is the answer."""
     state = _first_state(problem, bounds)
+    doubt_ns = _doubt_ns(state)
+    if (heat_ns := doubt_ns.max(initial=0)) > state.heat_ns:
+        state = replace(state, heat_ns=heat_ns, latencies=Latencies.unknown().regrouped(state.rows.lanes, heat_ns))
     least_ns, most_ns = max(LEAST_WIDTH_NS, problem.axis.tick_ns / 2), state.heat_ns
-    doubt_ns = _doubt_ns(state, problem.axis)
     most_pieces = _most_pieces(problem, bounds)
     swept_ns = state.bend_ns
     for count in range(MOST_STEPS):
@@ -63,7 +65,7 @@ def anneal(problem: Problem, bounds: Rows) -> Step:
                 f"heat {state.heat_ns:.0f} width",
                 np.percentile(l.width_ns, [10, 50, 90]).round(),
                 "floor",
-                np.percentile(l.floor_ns, [10, 50, 90]).round(),
+                np.percentile(l.terms_ns, [10, 50, 90]).round(),
                 "sq",
                 np.sqrt(np.percentile(state.stiffness.roughness, [10, 50, 90])).round(1),
                 "kmax",
@@ -71,7 +73,7 @@ def anneal(problem: Problem, bounds: Rows) -> Step:
                 "viol",
                 (state.slack_ns < 0).sum(),
                 "spread",
-                l.kind_spread_ns[l.kind[0]].round(),
+                l.kind_spread_ns[0].round(),
                 "chg",
                 _change(step.state, state),
             )
@@ -80,7 +82,7 @@ def anneal(problem: Problem, bounds: Rows) -> Step:
         if finer or _stale(state, swept_ns):
             state = _swept(problem, state, 2 * pieces if finer else pieces)
             swept_ns = state.bend_ns
-    return Step(state)
+    return state
 
 
 def _first_state(problem: Problem, bounds: Rows) -> State:
@@ -103,14 +105,18 @@ def _first_state(problem: Problem, bounds: Rows) -> State:
     return State(rows, bend_ns, latencies, stiffness, problem.anchors.sigma_ns, heat_ns)
 
 
-def _doubt_ns(state: State, axis: Axis) -> Floats:
+def _doubt_ns(state: State) -> Floats:
     """For each anchor, the worst violation near it. It is trusted no further than that until the fit has cooled."""
     rows, bounds = state.rows, state.rows.bounds
     first_s, last_s = rows.time_s[:bounds].min(), rows.time_s[:bounds].max()
     part = np.searchsorted(np.linspace(first_s, last_s, 17)[1:-1], rows.time_s)
+    wander_ns = state.stiffness.wander_ns()
+    steady = rows.steady(state.slack_ns, np.full(bounds, T.steady + wander_ns / 100), int(T.run))
+    steady &= (np.bincount(rows.lane, steady) > 0.5 * np.bincount(rows.lane))[rows.lane]
+    risen_ns = steady * (state.slack_ns - rows.least_by_lane(state.slack_ns)[rows.lane] - T.reach * wander_ns)
     worst_ns = np.zeros((16, state.bend_ns.shape[1]))
     for clock in (rows.source, rows.target):
-        np.maximum.at(worst_ns, (part[:bounds], clock[:bounds]), -state.slack_ns)
+        np.maximum.at(worst_ns, (part[:bounds], clock[:bounds]), np.maximum(-state.slack_ns, risen_ns))
     return worst_ns[part[bounds:], rows.target[bounds:]]
 
 
@@ -123,14 +129,15 @@ def _most_pieces(problem: Problem, bounds: Rows) -> int:
 def _learnt(step: Step, least_ns: float, most_ns: float) -> State:
     state, rows = step.taken(), step.state.rows
     random = np.random.default_rng(0)
-    errors_ns, turns = zip(
+    _, slack_errors_ns, turns = zip(
         *(step.draw_error(random) for _ in range(int(np.clip(200 // len(state.bend_ns.T) // 8, 1, 4)))), strict=True
     )
     heat_ns = max(state.heat_ns / T.cool, least_ns)
-    slack_errors_ns = [rows.design.gaps(error.ravel())[: rows.bounds] for error in errors_ns]
     latencies = state.latencies.learnt(rows, state.slack_ns, slack_errors_ns, heat_ns, most_ns)
     noise_ns = float(np.median(latencies.width_ns))
-    stiffness = state.stiffness.learnt(state.bend_ns, list(turns), _violating(state), noise_ns)
+    stiffness = state.stiffness.learnt(
+        state.bend_ns, list(turns), _violating(state), noise_ns, T.hot if heat_ns > noise_ns / 2 else 0
+    )
     return replace(state, latencies=latencies, stiffness=stiffness, heat_ns=heat_ns)
 
 
@@ -138,7 +145,9 @@ def _violating(state: State) -> Bools:
     """The clocks with more violations than a few odd messages explain."""
     rows, clocks = state.rows, state.bend_ns.shape[1]
     violated = np.flatnonzero(state.slack_ns < -state.heat_ns / 2)
-    return np.bincount(np.append(rows.source[violated], rows.target[violated]), minlength=clocks) >= 3
+    return np.bincount(np.append(rows.source[violated], rows.target[violated]), minlength=clocks) >= np.maximum(
+        3, 0.01 * np.bincount(rows.target, minlength=clocks)
+    )
 
 
 def _too_coarse(state: State) -> bool:

@@ -85,7 +85,9 @@ class Stiffness:
         rates = random.standard_normal(self._rate_weight.shape) * np.sqrt(self._rate_weight)
         return turns, self._at_knots(self._turn_weight * turns, rates)
 
-    def learnt(self, bend_ns: Floats, recovered_turns: list[Floats], violating: Bools, noise_ns: float) -> "Stiffness":
+    def learnt(
+        self, bend_ns: Floats, recovered_turns: list[Floats], violating: Bools, noise_ns: float, hot: float
+    ) -> "Stiffness":
         """Make the fit's turns as large as those that it recovers of drawn clocks, which counts the measured knots."""
         seen = self.turns(bend_ns) ** 2 / self._reach_s
         measured = np.mean([turns**2 for turns in recovered_turns], axis=0) * self._turn_weight
@@ -93,6 +95,7 @@ class Stiffness:
         cluster = ((energy / self.default).sum() + PRIOR_KNOTS) / (knots.sum() + PRIOR_KNOTS)
         ceiling = np.where(violating, np.maximum(self.ceiling, 8 * self.roughness), self.ceiling)
         roughness = np.minimum((energy + T.pk * cluster * self.default) / (knots + T.pk), ceiling)
+        roughness = np.maximum(roughness, hot * self.default)
         usual = knots / max(len(seen), 1)
         kinks = (seen / roughness + T.kink) / (usual + T.kink)
         return replace(self, ceiling=ceiling, roughness=roughness, kinks=kinks, noise_ns=noise_ns)
@@ -101,6 +104,11 @@ class Stiffness:
         """For each clock, the deviation of its wander from the straight piece between two knots."""
         kinks = self.kinks.mean(axis=0) if len(self.kinks) else 1
         return np.sqrt(self.roughness * kinks * np.median(self._steps_s) ** 3 / 48)
+
+    def wander_ns(self) -> float:
+        """The deviation of the roughest clock from its straight line, in mid-run."""
+        roughness = max(self.default.max(), (self.roughness * self.kinks.mean(axis=0)).max())
+        return float(np.sqrt(roughness * self.knots_s[-1] ** 3 / 48))
 
     def refined(self, knots_s: Floats) -> "Stiffness":
         """On more knots."""

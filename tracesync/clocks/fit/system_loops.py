@@ -1,7 +1,7 @@
 # mypy: disable-error-code="valid-type, untyped-decorator, no-any-return"
 """The least-squares problem of one step of the fit, solved by conjugate gradients.
 
-A vector holds the bend of every clock, knot after knot, and then the latency of every group. The sums are taken in
+A vector holds the bend of every clock, knot after knot, and then every term of the latencies. The sums are taken in
 a fixed order and without BLAS, so that the result does not depend on the number of threads.
 """
 
@@ -13,26 +13,28 @@ from cython.cimports.tracesync.clocks.fit.multilevel_loops import Multilevel
 from tracesync.clocks.arrays import Floats
 
 MOST_STEPS = 300
+STEPS = []
 
 
 @cython.final
 @cython.cclass
 class Design:
-    """Rows that each compare two clocks at one time, and belong to a group."""
+    """Rows that each compare two clocks at one time, and have two terms of latency."""
 
     source: cython.const[int32_t][::1]
     target: cython.const[int32_t][::1]
     group: cython.const[int32_t][::1]
+    lead: cython.const[int32_t][::1]
     share: cython.const[cython.double][::1]
     clocks: cython.Py_ssize_t
     bends: cython.Py_ssize_t
     size: cython.Py_ssize_t
 
     def __init__(
-        self, source: object, target: object, group: object, share: object, shape: tuple[int, int, int]
+        self, source: object, target: object, group: object, lead: object, share: object, shape: tuple[int, int, int]
     ) -> None:
-        """`source` and `target` are places in a vector. `shape` counts knots, clocks and groups."""
-        self.source, self.target, self.group, self.share = source, target, group, share
+        """`source` and `target` are places in a vector. `shape` counts knots, clocks and terms."""
+        self.source, self.target, self.group, self.lead, self.share = source, target, group, lead, share
         self.clocks, self.bends, self.size = shape[1], shape[0] * shape[1], shape[0] * shape[1] + shape[2]
 
     def gaps(self, vector: cython.const[cython.double][::1]) -> Floats:
@@ -45,7 +47,7 @@ class Design:
         return result
 
     def spread(self, past_latency: cython.const[cython.double][::1], plain: cython.const[cython.double][::1]) -> Floats:
-        """The vector that these two forces on each row add up to. The first also pulls on its group's latency."""
+        """The vector that these two forces on each row add up to. The first also pulls on its latency."""
         result = np.zeros(self.size)
         total: cython.double[::1] = result
         i: cython.Py_ssize_t
@@ -80,6 +82,8 @@ class Design:
         total[self.target[i] + self.clocks] += late
         total[self.source[i] + self.clocks] -= late
         total[self.bends + self.group[i]] -= past_latency
+        if self.lead[i]:
+            total[self.bends + self.lead[i]] -= past_latency
 
 
 @cython.final
@@ -87,16 +91,17 @@ class Design:
 class System:
     """Two approximate inverses are added: `curves` with the latencies held, and `levels` for constant shifts.
 
-    A shift of a clock and the latencies around it all but cancel, so `levels` has a node for each group as well: its
-    target's shift less its latency.
+    A shift of a clock and the latencies around it all but cancel, so `levels` has a node for each term as well: its
+    clock's shift less the term for a group, and plus the term for a lead.
     """
 
     design: Design
     edge_weight: cython.const[cython.double][::1]
     plain_weight: cython.const[cython.double][::1]
     own: cython.const[cython.double][:, ::1]
-    group_weight: cython.const[cython.double][::1]
-    group_target: cython.const[int32_t][::1]
+    term_weight: cython.const[cython.double][::1]
+    term_clock: cython.const[int32_t][::1]
+    term_sign: cython.const[cython.double][::1]
     curves: Multilevel
     levels: Multilevel
 
@@ -106,27 +111,30 @@ class System:
         edge_weight: Floats,
         plain_weight: Floats,
         own: Floats,
-        group_weight: Floats,
-        group_target: object,
+        term_weight: Floats,
+        term_clock: object,
+        term_sign: Floats,
         curves: Multilevel,
         levels: Multilevel,
     ) -> None:
         self.design, self.edge_weight, self.plain_weight = design, edge_weight, plain_weight
-        self.own, self.group_weight, self.group_target = own.reshape(3, -1), group_weight, group_target
+        self.own, self.term_weight = own.reshape(3, -1), term_weight
+        self.term_clock, self.term_sign = term_clock, term_sign
         self.curves, self.levels = curves, levels
 
-    def solve(self, forces: Floats, tolerance: cython.double) -> Floats:
-        """Stops when the energy of what is left is `tolerance` squared of the first."""
+    def solve(self, forces: Floats, share: cython.double, enough: cython.double) -> Floats:
+        """Stops when the energy of what is left is this share of the first, or is below `enough`."""
         size: cython.Py_ssize_t = self.design.size
         result = np.zeros(size)
         solution: cython.double[::1] = result
         left: cython.double[::1] = forces.copy()
         direction: cython.double[::1] = np.zeros(size)
         other: cython.double[::1] = np.empty(size)
-        shifts: cython.double[:, ::1] = np.empty((2, self.design.clocks + self.group_weight.shape[0]))
+        shifts: cython.double[:, ::1] = np.empty((2, self.design.clocks + self.term_weight.shape[0]))
         energy: cython.double = 0
         first: cython.double = 0
         steps: cython.int = MOST_STEPS
+        step: cython.int = 0
         i: cython.Py_ssize_t
         with cython.nogil:
             for step in range(steps):
@@ -134,7 +142,7 @@ class System:
                 previous: cython.double = energy
                 energy = _dot(left, other)
                 first = first if step else energy
-                if not energy > tolerance * tolerance * first:
+                if not energy > max(share * first, enough):
                     break
                 keep: cython.double = energy / previous if step else 0
                 for i in range(size):
@@ -147,6 +155,7 @@ class System:
                 for i in range(size):
                     solution[i] += length * direction[i]
                     left[i] -= length * other[i]
+        STEPS.append(step)
         return result
 
     @cython.cfunc
@@ -164,11 +173,13 @@ class System:
                 product[i] += self.own[d, i] * vector[i + apart]
             for i in range(bends - apart):
                 product[i + apart] += self.own[d, i] * vector[i]
-        for i in range(self.group_weight.shape[0]):
-            product[bends + i] = self.group_weight[i] * vector[bends + i]
+        for i in range(self.term_weight.shape[0]):
+            product[bends + i] = self.term_weight[i] * vector[bends + i]
         for i in range(self.edge_weight.shape[0]):
             gap: cython.double = self.design._gap(cython.address(vector[0]), i)
-            past_latency: cython.double = self.edge_weight[i] * (gap - vector[bends + self.design.group[i]])
+            past_latency: cython.double = self.edge_weight[i] * (
+                gap - vector[bends + self.design.group[i]] - vector[bends + self.design.lead[i]]
+            )
             self.design._push(cython.address(product[0]), i, past_latency, self.plain_weight[i] * gap)
 
     @cython.cfunc
@@ -186,16 +197,16 @@ class System:
         for k in range(bends // clocks):
             for i in range(clocks):
                 shifts[0, i] += left[k * clocks + i]
-        for i in range(self.group_weight.shape[0]):
-            shifts[0, self.group_target[i]] += left[bends + i]
-            shifts[0, clocks + i] = -left[bends + i]
+        for i in range(self.term_weight.shape[0]):
+            shifts[0, self.term_clock[i]] += self.term_sign[i] * left[bends + i]
+            shifts[0, clocks + i] = -self.term_sign[i] * left[bends + i]
         self.curves.apply(cython.address(left[0]), cython.address(step[0]))
         self.levels.apply(cython.address(shifts[0, 0]), cython.address(shifts[1, 0]))
         for k in range(bends // clocks):
             for i in range(clocks):
                 step[k * clocks + i] += shifts[1, i]
-        for i in range(self.group_weight.shape[0]):
-            step[bends + i] = shifts[1, self.group_target[i]] - shifts[1, clocks + i]
+        for i in range(self.term_weight.shape[0]):
+            step[bends + i] = self.term_sign[i] * (shifts[1, self.term_clock[i]] - shifts[1, clocks + i])
 
 
 @cython.cfunc
