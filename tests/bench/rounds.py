@@ -28,6 +28,8 @@ PAUSE_SECONDS = 0.01
 
 def _take_rounds(folder, count, algorithm):
     """On each rank."""
+    from mpi4py import MPI
+
     with Recorder(folder, algorithm=algorithm) as recorder:
         durations = []
         for _ in range(int(count) - 2):
@@ -35,7 +37,8 @@ def _take_rounds(folder, count, algorithm):
             began = time.perf_counter()
             recorder.round()
             durations.append(time.perf_counter() - began)
-    print(np.median(durations), flush=True)
+    if MPI.COMM_WORLD.rank == 0:
+        print(np.median(durations))
 
 
 def _recorded(folder, count, algorithm, over_tcp):
@@ -46,7 +49,7 @@ def _recorded(folder, count, algorithm, over_tcp):
     done = launch(command, PROJECT, mpi, cluster, mpi.over_tcp if over_tcp else {})
     if done.returncode:
         raise BenchError(done.stderr)
-    return read_record(folder), cluster, max(map(float, done.stdout.split()))
+    return read_record(folder), cluster, float(done.stdout)
 
 
 def _first_exchanges(burst):

@@ -235,8 +235,8 @@ def test_recorded_origins_tie_a_trace_that_counts_from_zero(tmp_path, job):
     assert worst_ticks(evidence, times) < 60
 
 
-@pytest.mark.parametrize("creator", ["", "APEX"])
-def test_without_origins_the_record_gives_only_the_drift(tmp_path, creator):
+@pytest.mark.parametrize(("creator", "drifts_ppm"), [("", [25]), ("APEX", [0, 25, 25])])
+def test_without_origins_the_record_gives_only_the_drift(tmp_path, creator, drifts_ppm):
     job = Job([Host("a", drift_ppm=10), Host("b", 5000 * SECOND, drift_ppm=35)], ranks_per_host=2)
     trace = otf2_trace(tmp_path / "in", job, from_own_origins(job)[1], creator=creator)
     saved(replace(job, seconds=100), "longer")
@@ -244,7 +244,7 @@ def test_without_origins_the_record_gives_only_the_drift(tmp_path, creator):
     saved(job)
     evidence = gather(trace)
     assert not has_offsets(evidence)
-    assert [clock.drift_ppm for clock in evidence.clocks[1:]] == pytest.approx([0, 25, 25], abs=0.01)
+    assert [clock.drift_ppm for clock in evidence.clocks[1:]] == pytest.approx(drifts_ppm, abs=0.01)
     assert "gives only the drift" in evidence.notes[0]
 
 

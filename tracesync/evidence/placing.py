@@ -73,6 +73,14 @@ def host_clocks(trace: Trace, known: Evidence) -> list[int]:
     return clocks
 
 
+def parted_processes(trace: Trace, known: Evidence, places: Places) -> set[int]:
+    """Processes that have one place but are known not to share a clock, as under EZTrace."""
+    clocks_at: dict[int | None, set[int]] = {}
+    for place, clock in zip(places, host_clocks(trace, known), strict=True):
+        clocks_at.setdefault(place, set()).add(clock)
+    return {process for process, place in enumerate(places) if len(clocks_at[place]) > 1}
+
+
 def improved(
     trace: Trace,
     known: Evidence,

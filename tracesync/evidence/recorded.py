@@ -10,7 +10,7 @@ from tracesync.clocks.evidence import ClockEvidence
 from tracesync.clocks.rebasing import against, drift_only, from_origins, identity
 from tracesync.errors import TracesyncError
 from tracesync.evidence.evidence import Evidence
-from tracesync.evidence.placing import MismatchError, Places, improved
+from tracesync.evidence.placing import MismatchError, Places, improved, parted_processes
 from tracesync.evidence.spans import recorded_span
 from tracesync.record.conversion import NS_PER_SECOND
 from tracesync.record.measure import clock_evidence
@@ -59,7 +59,8 @@ class Pairing:
     def drifts(self) -> Evidence:
         """For a trace whose origins nobody knows. MPI_Wtime, which such tracers read, runs at MONOTONIC's rate."""
         clocks = self._clocks("monotonic")
-        return self._improved(lambda _, place: drift_only(clocks[place]), lambda _: True)
+        parted = parted_processes(self.trace, self.own, self.places)
+        return self._improved(lambda _, place: drift_only(clocks[place]), lambda process: process in parted)
 
     def origin_ticks(self, process: int) -> int | None:
         rank = self.trace.processes[process].rank

@@ -10,7 +10,14 @@ from tracesync.clocks.evidence import ClockEvidence
 from tracesync.clocks.rebasing import against, drift_only
 from tracesync.errors import TracesyncError
 from tracesync.evidence.evidence import Evidence
-from tracesync.evidence.placing import MismatchError, Places, host_clocks, improved, place_by_host, require_first
+from tracesync.evidence.placing import (
+    MismatchError,
+    host_clocks,
+    improved,
+    parted_processes,
+    place_by_host,
+    require_first,
+)
 from tracesync.evidence.spans import Span
 from tracesync.evidence.ties import ASSUMED_MONOTONIC, PER_PROCESS, Tie
 from tracesync.record.conversion import NS_PER_SECOND, in_ticks
@@ -82,7 +89,7 @@ class Tabling:
             places = [None if skip else place for place, skip in zip(places, served, strict=True)]
             if set(places) <= {None, reference}:
                 return replace(known, notes=(*known.notes, f"The table {path} adds nothing to the other evidence."))
-        parted = _parted(trace, known, places)
+        parted = parted_processes(trace, known, places)
         evidence = improved(trace, known, places, lambda _, place: clocks[place], lambda process: process in parted)
         source = describe_table(table, path)
         return replace(
@@ -119,14 +126,6 @@ class Tabling:
             return None
         nearest = log[np.searchsorted(log["realtime_ns"], table.wall_ns).clip(0, len(log) - 1)]
         return np.maximum.accumulate(table.wall_ns - nearest["realtime_ns"] + nearest["monotonic_ns"])
-
-
-def _parted(trace: Trace, known: Evidence, places: Places) -> set[int]:
-    """Processes that have one place in the table but are known not to share a clock, as under EZTrace."""
-    clocks_at: dict[int | None, set[int]] = {}
-    for place, clock in zip(places, host_clocks(trace, known), strict=True):
-        clocks_at.setdefault(place, set()).add(clock)
-    return {process for process, place in enumerate(places) if len(clocks_at[place]) > 1}
 
 
 def _stale(clock: ClockEvidence) -> ClockEvidence:

@@ -2,12 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from tracesync.clocks.evidence import ClockEvidence
-from tracesync.clocks.lines import measured_model
-from tracesync.clocks.maps import ClockMap
-from tracesync.clocks.models import ClockModel
+from tracesync.clocks.measured import measured_models
 from tracesync.record.conversion import NS_PER_SECOND
 from tracesync.record.files import read_record
 from tracesync.record.local_clocks import RAW
@@ -25,17 +21,8 @@ def analyse_record(path: Path) -> Analysis:
 
 
 def record_analysis(record: Record, source: str) -> Analysis:
-    clocks: list[ClockModel | None] = []
-    for clock, (evidence, log) in enumerate(zip(clock_evidence(record, RAW), record.logs, strict=True)):
-        times = log["raw_ns"] if len(log) else evidence.offsets.local_ticks
-        if not len(times):
-            clocks.append(None)
-        elif clock == 0:
-            clocks.append(
-                ClockModel(ClockMap.constant(), np.unique(times[[0, -1]]), np.zeros(1 + (times[0] < times[-1])))
-            )
-        else:
-            clocks.append(measured_model(evidence, int(times[0]), int(times[-1]), NS_PER_SECOND))
+    spans = [(int(log["raw_ns"][0]), int(log["raw_ns"][-1])) if len(log) else (0, 0) for log in record.logs]
+    clocks = measured_models(clock_evidence(record, RAW), spans, NS_PER_SECOND, "auto")
     if (record.clock_of_rank < 0).any():
         clocks.append(None)  # stands for every host that could not write
     members = tuple(
@@ -62,15 +49,9 @@ def analyse_table(path: Path) -> Analysis:
     members = tuple(
         Member(host, rank, host, clock) for clock, (host, rank) in enumerate(zip(table.hosts, table.ranks, strict=True))
     )
-    clocks = tuple(_at_its_offsets(measured_evidence(offsets)) for offsets in measurement.offsets[TABLE])
+    series = measurement.offsets[TABLE]
+    evidence = [measured_evidence(offsets) if offsets.sigma_ticks.any() else ClockEvidence() for offsets in series]
+    spans = [(int(offsets.local_ticks[0]), int(offsets.local_ticks[-1])) for offsets in series]
+    clocks = tuple(measured_models(evidence, spans, NS_PER_SECOND, "auto"))
     sources = (describe_table(table, path),)
     return Analysis(str(path), "auto", NS_PER_SECOND, members, clocks, sources, measurement=measurement)
-
-
-def _at_its_offsets(evidence: ClockEvidence) -> ClockModel | None:
-    offsets = evidence.offsets
-    first_ns, last_ns = offsets.local_ticks[[0, -1]].tolist()
-    if not offsets.sigma_ticks.any():
-        times = np.unique([first_ns, last_ns])
-        return ClockModel(ClockMap.constant(), times, np.zeros(len(times)))
-    return measured_model(evidence, first_ns, last_ns, NS_PER_SECOND)
