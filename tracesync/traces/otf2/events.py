@@ -69,7 +69,9 @@ class EventFile:
         """The first and the last time, and whether the file's end is damaged."""
         last_chunk = max(0, self.size_bytes - 1) // self.chunk_bytes * self.chunk_bytes
         first = search_loops.first_ticks(self._from(0, GLANCE_BYTES))
-        last = search_loops.last_ticks(self._from(last_chunk, GLANCE_BYTES))
+        glance = self._from(last_chunk, GLANCE_BYTES)
+        # A glance can be fooled by a record whose fields look like events, so a short chunk is walked instead.
+        last = search_loops.last_ticks(glance) if self.size_bytes - last_chunk > glance.window_bytes else None
         if first is None or last is None:
             start = 0 if first is None else max(0, last_chunk - self.chunk_bytes)  # The last may hold no whole event.
             tail = self._checked(search_loops.walk_to_end(self._from(start, self.window_bytes)))
