@@ -214,3 +214,13 @@ def test_one_wrong_stamp_does_not_make_its_neighbours_look_congested():
     record = job.record()
     record.probes.stamps[60, 3] -= 1950
     assert errors(job, record=record, true_s=np.linspace(0, 20, 2001))[0] < 1500
+
+
+def test_a_link_that_stays_full_in_one_direction_widens_the_error_behind_it():
+    job = Job(some_hosts(8))
+    record = job.record()
+    for one in record.rounds:
+        for edge in one.tree.edges[np.isin(one.tree.edges["child"], [1, 3, 7])]:
+            one.tree.stamps[edge["start"] : edge["start"] + edge["count"], 3] += 10_000
+    worst, stated = errors(job, record=record)
+    assert 14_000 < worst < stated < 1.2 * worst

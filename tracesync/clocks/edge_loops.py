@@ -98,6 +98,7 @@ def sum_from_root(
     parent_slopes: cython.const[cython.double][:],
     slope_sigma: float,
     most_drift: float,
+    waited: cython.double[::1],
     local: cython.const[int64_t][::1],
     offset: int64_t[::1],
     sigma: cython.double[::1],
@@ -114,5 +115,6 @@ def sum_from_root(
                 carried: int64_t = llrint(parent_slopes[row] * later)
                 offset[row] += offset[parent] + carried
                 sigma[row] = hypot(hypot(sigma[row], sigma[parent]), slope_sigma * later)
+                waited[row] += waited[parent]  # a full link delays all edges that cross it the same way
                 below[row] += below[parent] + max(most_drift * fabs(later) + carried, 0)
                 above[row] += above[parent] + max(most_drift * fabs(later) - carried, 0)

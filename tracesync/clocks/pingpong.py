@@ -19,6 +19,8 @@ ASYMMETRY = 0.15
 shows this error; it is a few percent between equal hosts on an idle path, and this leaves room for worse."""
 SOFTWARE_SIGMA_NS = 200
 """An MPI library can take another code path in each direction. In shared memory that was most of the latency."""
+LONGEST_IDLE = 1.5
+"""Idle paths through one network differ by a few hops: none takes more than this many times the usual round trip."""
 SURE_EXCHANGES = 8
 """With fewer, all may have been delayed in one direction, and only the hard interval counts."""
 
@@ -65,13 +67,9 @@ def edge_estimates(edges: Rows, stamps: Ints, edge_slopes: Floats, kept_share: f
     return found
 
 
-def two_way_sigma_ns(most_error_ns: Floats, waited_ns: Floats) -> Floats:
-    """The standard deviation of an offset that bounds hold to within `most_error_ns`.
-
-    `waited_ns` of that is more than the path needs at other times, and may all have been spent in one direction.
-    """
-    path_ns = np.hypot(ASYMMETRY * (most_error_ns - waited_ns), SOFTWARE_SIGMA_NS)
-    sigma_ns: Floats = np.minimum(path_ns + waited_ns / SIGMAS_99, most_error_ns / SIGMAS_99)
+def path_sigma_ns(latency_ns: Floats) -> Floats:
+    """The standard deviation of an offset that was measured over an idle path of this latency."""
+    sigma_ns: Floats = np.minimum(np.hypot(ASYMMETRY * latency_ns, SOFTWARE_SIGMA_NS), latency_ns / SIGMAS_99)
     return sigma_ns
 
 
@@ -99,12 +97,15 @@ def _estimate(
     found = edge_estimates(edges, stamps, (1 + clock_slopes[edges["child"]]) / (1 + parent_slopes) - 1, kept_share)
     widest_ns = np.maximum(found.below_ns, found.above_ns)
     least_trip_ns[edges["child"]] = least_ns = np.minimum(least_trip_ns[edges["child"]], found.round_trip_ns)
-    waited_ns = np.where(edges["count"] < SURE_EXCHANGES, widest_ns, (found.round_trip_ns - least_ns) / 2)
-    sigma_ns = two_way_sigma_ns(widest_ns, waited_ns)
+    # What a round trip takes beyond the idle path was spent in queues, perhaps all in one direction.
+    idle_ns = np.minimum(least_ns, LONGEST_IDLE * np.median(least_ns))
+    waited_ns = np.where(edges["count"] < SURE_EXCHANGES, widest_ns, (found.round_trip_ns - idle_ns) / 2)
+    sigma_ns = path_sigma_ns(np.maximum(widest_ns - waited_ns, 1))
     parent_rows = np.where(edges["parent"] > 0, np.searchsorted(edges["child"], edges["parent"]), -1)
     root_ns = (found.local_ns + found.offset_ns)[parent_rows < 0].min()
     columns = (found.local_ns, found.offset_ns, sigma_ns, found.below_ns, found.above_ns)
-    sum_from_root(parent_rows, parent_slopes, slope_sigma, MOST_DRIFT, *columns)
+    sum_from_root(parent_rows, parent_slopes, slope_sigma, MOST_DRIFT, waited_ns, *columns)
+    sigma_ns += waited_ns / SIGMAS_99
 
     rows = np.zeros(len(edges) + 1, ESTIMATE)
     rows["local_ns"][0] = root_ns

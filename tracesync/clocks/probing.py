@@ -5,9 +5,10 @@ import numpy as np
 from tracesync.clocks.arrays import Bools, Floats, Ints
 from tracesync.clocks.estimates import MOST_DRIFT
 from tracesync.clocks.evidence import Offsets
+from tracesync.clocks.lines import SIGMAS_99
 from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import in_order, joined_path
-from tracesync.clocks.pingpong import Burst, joined_edges, two_way_sigma_ns
+from tracesync.clocks.pingpong import Burst, joined_edges, path_sigma_ns
 from tracesync.clocks.window_loops import widest_margins
 
 WINDOW_PROBES = 4
@@ -50,7 +51,8 @@ def window_points(stamps: Ints) -> Offsets:
     # A negative round trip means a wrong stamp, as after a step of the wall clock.
     kept = np.flatnonzero((margin[:count] >= 0) & in_order(local[:count]))
     margin = np.maximum(margin[kept], latency_ns) + 1  # stamps are whole nanoseconds
-    points = Offsets(local[kept], offset[kept], two_way_sigma_ns(margin, margin - latency_ns))
+    sigma_ns = path_sigma_ns(np.array([latency_ns])) + (margin - latency_ns) / SIGMAS_99
+    points = Offsets(local[kept], offset[kept], sigma_ns)
     return points.take(_uncongested(margin))
 
 
