@@ -31,7 +31,8 @@ static bool has_settled(Rally *rally, Kind kind, const int64_t *latest_ns)
     return ++rally->unimproved >= PATIENCE || rally->exchanges >= MAX_EXCHANGES - 1 || overdue;
 }
 
-/* The parent's last stamp travels complemented, and so negative, which tells the child to stop. */
+/* A stamp travels doubled, and its lowest bit says whether the sender takes turns with its peer on one core.
+ * The parent's last stamp is complemented, and so negative, which tells the child to stop. */
 static void play(Rally *rally, Channel *channel, Kind kind, int peer, bool parent)
 {
     int64_t *next_ns = rally->stamps_ns, *heard = &channel->heard_ns, told;
@@ -42,14 +43,15 @@ static void play(Rally *rally, Channel *channel, Kind kind, int peer, bool paren
     if (!parent) {
         receipt = start_receive(channel, heard, sizeof *heard, peer);
         await_idly(channel, &receipt);
-        *next_ns++ = *heard;
+        *next_ns++ = *heard / 2;
     }
-    for (bool last = false; !channel->failed && *heard >= 0;) {
+    for (bool last = false, peer_shares = false; !channel->failed && *heard >= 0;) {
         int64_t now_ns = raw_ns();
-        told = last ? ~now_ns : now_ns;
+        told = (2 * now_ns + channel->sharing_core) ^ -(int64_t)last;
         Slot delivery = start_send(channel, &told, sizeof told, peer);
         if (!last)
             receipt = start_receive(channel, heard, sizeof *heard, peer);
+        channel->sharing_core &= peer_shares; /* one end that yields alone makes its direction the slower */
         *next_ns = now_ns;
         rally->exchanges = (int)((next_ns - rally->stamps_ns + 1) / 2);
         await_keenly(channel, &delivery);
@@ -57,7 +59,9 @@ static void play(Rally *rally, Channel *channel, Kind kind, int peer, bool paren
             break;
         last = parent && rally->exchanges > 0 && has_settled(rally, kind, next_ns);
         await_keenly(channel, &receipt);
-        next_ns[1] = *heard < 0 ? ~*heard : *heard;
+        int64_t word = *heard < 0 ? ~*heard : *heard;
+        next_ns[1] = word / 2;
+        peer_shares = word % 2;
         next_ns += 2;
     }
 }
