@@ -15,7 +15,7 @@ from tracesync.causality.repair_loops import HUB, replay
 from tracesync.clocks.arrays import Bools, Ints, Rows
 
 Endangered = Callable[[Ints, Ints], Rows]
-"""Given the starts and ends of disjoint spans: the ORDERING rows, through hubs, that moves within them could violate."""
+"""Given the starts and ends of disjoint spans: the ORDERING rows, through hubs, that moves in them could violate."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,7 @@ class Sweep:
         self.block = cython.cast(cython.pointer[Ordering], self.callers + widest)
 
     def next_block(self) -> cython.Py_ssize_t:
-        """Fill `block`, and return its length: 0 at the end. It holds whole collectives, or else one link's messages."""
+        """Fill `block`, and return its length: 0 at the end. It holds whole collectives, or one link's messages."""
         self.filled = 0
         while not self.filled and self.part < self.links.shape[0] + self.gatherings.shape[0]:
             if self.part < self.links.shape[0]:

@@ -1,5 +1,6 @@
 """The output folder, which appears whole or not at all, and never in place of an input."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -30,7 +31,8 @@ def staged(out: Path, inputs: Sequence[Path], force: bool) -> Iterator[Path]:
                 place.rename(old)
             new.rename(place)
         except OSError as error:
-            if error.filename and not Path(os.fsdecode(error.filename)).is_relative_to(stage):
+            ours = error.filename and Path(os.fsdecode(error.filename)).is_relative_to(stage)
+            if not ours and error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
             raise TracesyncError(
                 f"cannot write {out}: {error.strerror or error}; make room, or choose another place with -o"

@@ -13,7 +13,7 @@ STEEPEST = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """Global time in seconds from the start of the run. Half of the knots are spread evenly, half follow the traffic."""
+    """Global time in seconds from the start of the run. Half of the knots are even, and half follow the traffic."""
 
     first_ticks: int
     ticks_per_second: int

@@ -12,6 +12,10 @@ from tracesync.clocks.fit.axis import Axis, locate
 from tracesync.clocks.fit.lanes import NO_LEAD, Lanes
 from tracesync.clocks.fit.system_loops import Design
 
+STEADY_NS = 1000.0
+"""Tight bounds lie this close to the line through their neighbours."""
+STEADY_RUN = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
@@ -58,7 +62,7 @@ class Constraints:
         """The latency of each bound."""
         return (terms_ns[self.lanes.group] + terms_ns[self.lanes.lead])[self.lane]
 
-    def steady(self, slack_ns: Floats, tolerance_ns: Floats, run: int) -> Bools:
+    def steady(self, slack_ns: Floats, tolerance_ns: Floats) -> Bools:
         """The bounds within a run of their lane that is smooth to the tolerance. Waiting is never so regular."""
         order = self._by_lane
         slack_ns, time_s, lane = slack_ns[order], self.time_s[order], self.lane[order]
@@ -66,7 +70,7 @@ class Constraints:
         off_ns = slack_ns[1:-1] - slack_ns[:-2] - share * (slack_ns[2:] - slack_ns[:-2])
         stretch = np.cumsum((np.abs(off_ns) > tolerance_ns[order[1:-1]]) | (lane[2:] != lane[:-2]))
         steady = np.zeros(self.bounds, bool)
-        steady[order[1:-1]] = (np.bincount(stretch)[stretch] > run) & (np.diff(stretch, prepend=0) == 0)
+        steady[order[1:-1]] = (np.bincount(stretch)[stretch] > STEADY_RUN) & (np.diff(stretch, prepend=0) == 0)
         return steady
 
     @cached_property

@@ -10,7 +10,8 @@ from tracesync.clocks.bounds import Tightest
 from tracesync.clocks.evidence import ClockEvidence
 from tracesync.clocks.fit import start
 from tracesync.clocks.fit.anchors import Anchors
-from tracesync.clocks.fit.annealing import FIRST_WINDOWS, Problem, anneal
+from tracesync.clocks.fit.annealing import WINDOWS_PER_PIECE, anneal
+from tracesync.clocks.fit.problem import FIRST_PIECES, Problem
 from tracesync.clocks.fit.verdict import conclude
 from tracesync.clocks.lines import WANDER_PER_ROOT_SECOND
 from tracesync.clocks.maps import MapTable
@@ -34,7 +35,7 @@ def fit_clocks(
         return Fit(lines)
     base = start.base_maps(evidence, spans, lines)
     axis = start.axis_of(base, spans, ticks_per_second)
-    bounds = tightest(base, axis.edges_ticks(FIRST_WINDOWS))
+    bounds = tightest(base, axis.edges_ticks(WINDOWS_PER_PIECE * FIRST_PIECES))
     reached = start.reached(np.array([line is not None for line in lines]), bounds["source"], bounds["target"])
     bounds = _within(reached, bounds)
     if not len(bounds):

@@ -7,7 +7,6 @@ import numpy as np
 from tracesync.clocks.arrays import Floats, Ints
 from tracesync.clocks.fit.constraints import Constraints
 from tracesync.clocks.fit.lanes import NO_LEAD, Lanes, Terms, find
-from tracesync.clocks.fit.tune import T
 
 KINDS = 256
 USUAL_LATENCY_NS = 1500.0
@@ -16,6 +15,25 @@ USUAL_LATENCY_SIGMA_NS = 50_000.0
 FREEDOM = 3.0
 """Student's degrees of freedom, wherever one value may be wild."""
 FEW_BOUNDS = 8
+MESSAGE_SPREAD, COLLECTIVE_SPREAD = 0.1, 0.3
+"""The least that lanes differ, as a share of their latency. No method sees the asymmetry of a path."""
+WIDENING = 1.3
+"""Of the scatter below a floor. Under √3, a width keeps shrinking where slack is spread evenly, until it finds the
+floor or too few bounds are left."""
+
+
+def student_weight(squared_residual: Floats, variance: Floats) -> Floats:
+    return (FREEDOM + 1) / (FREEDOM * variance + squared_residual)
+
+
+def closeness(above_ns: Floats, width_ns: Floats) -> Floats:
+    """A bound's weight, from 0 to 1, by how far it lies above its floor.
+
+    The pull of a late receive fades at once, or many of them would drag the clock. That of an early one fades slowly,
+    so that only a lone one is ignored.
+    """
+    squared = (above_ns / width_ns) ** 2
+    return np.where(above_ns > 0, 1 / (1 + squared) ** 2, 1 / (1 + squared / 9))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,25 +69,19 @@ class Latencies:
     def _family(self) -> Ints:
         return self.terms.kind + KINDS * self.terms.is_lead
 
+    @property
+    def _waiting_ns(self) -> Floats:
+        """A wide group's floor is largely waiting, and says little of latency."""
+        return 3 * self.width_ns * ~self.terms.is_lead
+
     def prior_weight(self) -> Floats:
         """How firmly each term is tied to its expected value. Both ways of a pair get one weight, which splits their
-        round trip evenly. A wide group's floor is mostly waiting, and says little of latency."""
+        round trip evenly."""
         excess = self.excess_ns**2
-        variance = self.kind_spread_ns[self._family] ** 2 + (T.wide * self.width_ns * ~self.terms.is_lead) ** 2
-        weight = (FREEDOM + 1) / (FREEDOM * variance + (excess + excess[self.terms.reverse]) / 2)
+        variance = self.kind_spread_ns[self._family] ** 2 + self._waiting_ns**2
+        weight = student_weight((excess + excess[self.terms.reverse]) / 2, variance)
         weight[NO_LEAD] = 1
         return weight
-
-    @staticmethod
-    def weights(above_ns: Floats, width_ns: Floats) -> Floats:
-        """Each bound's weight, from 0 to 1, by how far it lies above its floor.
-
-        The pull of a late receive fades at once, or many of them would drag the clock. That of an early one fades
-        slowly, so that only a lone one is ignored.
-        """
-        widths = above_ns / width_ns
-        widths *= widths
-        return np.where(above_ns > 0, 1 / (1 + widths) ** 2, 1 / (1 + widths / T.neg**2))
 
     def learnt(
         self, rows: Constraints, slack_ns: Floats, errors_ns: list[Floats], least_ns: float, most_ns: float
@@ -80,11 +92,11 @@ class Latencies:
         added, or a curve through few bounds would seem exact.
         """
         above_ns = slack_ns - rows.floors_ns(self.terms_ns)
-        weight = self.weights(above_ns, self.width_ns[rows.group])
+        weight = closeness(above_ns, self.width_ns[rows.group])
         total, early = rows.by_group(weight) + 1e-9, weight * (above_ns < 0)
         scatter = rows.by_group(early * above_ns**2) / (rows.by_group(early) + 0.1)
         error = np.mean([rows.by_group(weight * each**2) for each in errors_ns], axis=0) / total
-        width_ns = T.beta * np.sqrt(scatter + np.maximum(error, self.width_ns**2 / np.maximum(total, 1)))
+        width_ns = WIDENING * np.sqrt(scatter + np.maximum(error, self.width_ns**2 / np.maximum(total, 1)))
         few = (np.bincount(rows.group, minlength=len(total)) < FEW_BOUNDS) & ~self.terms.is_lead
         if few.any():
             width_ns[few] = np.minimum(width_ns, _half_round_trips_ns(rows, slack_ns))[few]
@@ -99,9 +111,11 @@ class Latencies:
         summed = np.bincount(family, weight * self.terms_ns, 2 * KINDS) + usual_weight * USUAL_LATENCY_NS
         centred = replace(self, kind_floor_ns=np.maximum(summed / total, 0)[:KINDS])
         # The prior holds the terms closer together than they are, by about half in variance.
-        beyond_width = 2 * centred.excess_ns**2 - (T.wide * self.width_ns * ~self.terms.is_lead) ** 2
+        beyond_width = 2 * centred.excess_ns**2 - self._waiting_ns**2
         scatter = np.bincount(family, weight * beyond_width, 2 * KINDS) / total
-        least_ns = np.tile(np.where(np.arange(KINDS) > 0, T.tauc, T.tau) * centred.kind_floor_ns, 2) + 10
+        least_ns = (
+            np.tile(np.where(np.arange(KINDS) > 0, COLLECTIVE_SPREAD, MESSAGE_SPREAD) * centred.kind_floor_ns, 2) + 10
+        )
         return replace(centred, kind_spread_ns=np.sqrt(np.maximum(scatter, least_ns**2)))
 
 

@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from tracesync.clocks.arrays import Bools, Floats
-from tracesync.clocks.fit.tune import T
 
 KINK_FREEDOM = 2.0
 """Student's degrees of freedom for a change of rate. NTP steps a rate at once, and such a knot must be let go."""
 PRIOR_KNOTS = 2.0
 """A clock's roughness counts the cluster's as this many well-measured knots, and the cluster's the default."""
+CEILING = 30.0
+HOT_ROUGHNESS = 4.0
+"""Both in defaults. A curve that is too stiff while the fit cools loses its bounds, as at a host's warm-up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,16 @@ class Stiffness:
     drift_sigma_ns_per_s: Floats
     pinned: Bools
     """Clocks whose line is held at zero. They still wander, since all that they meet would otherwise seem to."""
-    noise_ns: float
+    noise_ns: float = 1.0
+    """The usual width of the bounds. It only keeps the numbers in range."""
+
+    @classmethod
+    def expected(cls, knots_s: Floats, roughness: Floats, drift_sigma_ns_per_s: Floats, pinned: Bools) -> "Stiffness":
+        kinks = np.ones((len(knots_s) - 2, len(roughness)))
+        return cls(knots_s, roughness, CEILING * roughness, roughness, kinks, drift_sigma_ns_per_s, pinned)
+
+    def against(self, noise_ns: float) -> "Stiffness":
+        return replace(self, noise_ns=noise_ns)
 
     @cached_property
     def _steps_s(self) -> Floats:
@@ -85,25 +96,22 @@ class Stiffness:
         rates = random.standard_normal(self._rate_weight.shape) * np.sqrt(self._rate_weight)
         return turns, self._at_knots(self._turn_weight * turns, rates)
 
-    def learnt(
-        self, bend_ns: Floats, recovered_turns: list[Floats], violating: Bools, noise_ns: float, hot: float
-    ) -> "Stiffness":
+    def learnt(self, bend_ns: Floats, recovered_turns: list[Floats], violating: Bools, hot: bool) -> "Stiffness":
         """Make the fit's turns as large as those that it recovers of drawn clocks, which counts the measured knots."""
         seen = self.turns(bend_ns) ** 2 / self._reach_s
         measured = np.mean([turns**2 for turns in recovered_turns], axis=0) * self._turn_weight
         energy, knots = (seen / self.kinks).sum(axis=0), measured.sum(axis=0)
         cluster = ((energy / self.default).sum() + PRIOR_KNOTS) / (knots.sum() + PRIOR_KNOTS)
         ceiling = np.where(violating, np.maximum(self.ceiling, 8 * self.roughness), self.ceiling)
-        roughness = np.minimum((energy + T.pk * cluster * self.default) / (knots + T.pk), ceiling)
-        roughness = np.maximum(roughness, hot * self.default)
-        usual = knots / max(len(seen), 1)
-        kinks = (seen / roughness + T.kink) / (usual + T.kink)
-        return replace(self, ceiling=ceiling, roughness=roughness, kinks=kinks, noise_ns=noise_ns)
+        roughness = np.minimum((energy + PRIOR_KNOTS * cluster * self.default) / (knots + PRIOR_KNOTS), ceiling)
+        roughness = np.maximum(roughness, hot * HOT_ROUGHNESS * self.default)
+        usual = knots / len(seen)
+        kinks = (seen / roughness + KINK_FREEDOM) / (usual + KINK_FREEDOM)
+        return replace(self, ceiling=ceiling, roughness=roughness, kinks=kinks)
 
     def between_knots_ns(self) -> Floats:
         """For each clock, the deviation of its wander from the straight piece between two knots."""
-        kinks = self.kinks.mean(axis=0) if len(self.kinks) else 1
-        return np.sqrt(self.roughness * kinks * np.median(self._steps_s) ** 3 / 48)
+        return np.sqrt(self.roughness * self.kinks.mean(axis=0) * np.median(self._steps_s) ** 3 / 48)
 
     def wander_ns(self) -> float:
         """The deviation of the roughest clock from its straight line, in mid-run."""
@@ -113,11 +121,8 @@ class Stiffness:
     def refined(self, knots_s: Floats) -> "Stiffness":
         """On more knots."""
         nearest = np.searchsorted((self.knots_s[1:-2] + self.knots_s[2:-1]) / 2, knots_s[1:-1])
-        kinks = self.kinks[nearest] if len(self.kinks) else np.ones((len(nearest), len(self.roughness)))
-        return replace(self, knots_s=knots_s, kinks=kinks)
+        return replace(self, knots_s=knots_s, kinks=self.kinks[nearest])
 
     def _at_knots(self, on_turns: Floats, on_rates: Floats) -> Floats:
-        on_rates = (
-            on_rates - np.diff(on_turns, axis=0, prepend=0, append=0) if len(on_turns) else on_rates
-        ) / self._steps_s
+        on_rates = (on_rates - np.diff(on_turns, axis=0, prepend=0, append=0)) / self._steps_s
         return -np.diff(on_rates, axis=0, prepend=0, append=0)

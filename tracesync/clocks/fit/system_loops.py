@@ -13,7 +13,6 @@ from cython.cimports.tracesync.clocks.fit.multilevel_loops import Multilevel
 from tracesync.clocks.arrays import Floats
 
 MOST_STEPS = 300
-STEPS = []
 
 
 @cython.final
@@ -96,7 +95,7 @@ class System:
     """
 
     design: Design
-    edge_weight: cython.const[cython.double][::1]
+    floor_weight: cython.const[cython.double][::1]
     plain_weight: cython.const[cython.double][::1]
     own: cython.const[cython.double][:, ::1]
     term_weight: cython.const[cython.double][::1]
@@ -108,7 +107,7 @@ class System:
     def __init__(
         self,
         design: Design,
-        edge_weight: Floats,
+        floor_weight: Floats,
         plain_weight: Floats,
         own: Floats,
         term_weight: Floats,
@@ -117,7 +116,7 @@ class System:
         curves: Multilevel,
         levels: Multilevel,
     ) -> None:
-        self.design, self.edge_weight, self.plain_weight = design, edge_weight, plain_weight
+        self.design, self.floor_weight, self.plain_weight = design, floor_weight, plain_weight
         self.own, self.term_weight = own.reshape(3, -1), term_weight
         self.term_clock, self.term_sign = term_clock, term_sign
         self.curves, self.levels = curves, levels
@@ -155,7 +154,6 @@ class System:
                 for i in range(size):
                     solution[i] += length * direction[i]
                     left[i] -= length * other[i]
-        STEPS.append(step)
         return result
 
     @cython.cfunc
@@ -175,9 +173,9 @@ class System:
                 product[i + apart] += self.own[d, i] * vector[i]
         for i in range(self.term_weight.shape[0]):
             product[bends + i] = self.term_weight[i] * vector[bends + i]
-        for i in range(self.edge_weight.shape[0]):
+        for i in range(self.floor_weight.shape[0]):
             gap: cython.double = self.design._gap(cython.address(vector[0]), i)
-            past_latency: cython.double = self.edge_weight[i] * (
+            past_latency: cython.double = self.floor_weight[i] * (
                 gap - vector[bends + self.design.group[i]] - vector[bends + self.design.lead[i]]
             )
             self.design._push(cython.address(product[0]), i, past_latency, self.plain_weight[i] * gap)

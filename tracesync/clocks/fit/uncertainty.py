@@ -1,0 +1,59 @@
+"""How far the fitted curves can be trusted, from the errors that the fit makes on clocks drawn from its own model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tracesync.clocks.arrays import Floats
+from tracesync.clocks.fit.latencies import closeness
+from tracesync.clocks.fit.problem import Problem
+from tracesync.clocks.fit.state import State
+from tracesync.clocks.fit.step import Step
+from tracesync.clocks.lines import SIGMAS_99
+
+LATENCY_DOUBT = 0.7
+"""Where nothing measures a latency, the usual one may be off by this share."""
+UNSEEN_ROUGHNESS = 0.1
+"""Of the default. Where no message looks, a clock may be rougher than where they do."""
+FEW_TIGHT = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """99% bounds against clock 0, by knot and clock."""
+
+    whole_ns: Floats
+    shape_ns: Floats
+    """Without the part that a straight line explains."""
+
+    @classmethod
+    def of(cls, problem: Problem, state: State) -> "Errors":
+        roughness = np.maximum(state.stiffness.roughness, UNSEEN_ROUGHNESS * problem.roughness)
+        stiffness = replace(state.stiffness, roughness=roughness)
+        step, random = Step(replace(state, stiffness=stiffness)), np.random.default_rng(1)
+        draws = min(max(2**19 // (state.bend_ns.size + state.rows.bounds), 6), 32)
+        variances = np.zeros((2, *state.bend_ns.shape))
+        for _ in range(draws):
+            error_ns = step.draw(random, latency_doubt=LATENCY_DOUBT * problem.unanchored.any()).bend_error_ns
+            error_ns = error_ns - error_ns[:, :1]
+            variances += np.square([error_ns, shape_of(stiffness.knots_s, error_ns)]) / draws
+        unseen = stiffness.between_knots_ns() ** 2
+        whole_ns, shape_ns = SIGMAS_99 * np.sqrt(variances + unseen + unseen[0] + problem.axis.tick_ns**2 / 6)
+        return cls(np.maximum(whole_ns + state.unrest_ns, problem.unanchored * _play_ns(state)), shape_ns)
+
+
+def shape_of(knots_s: Floats, curves: Floats) -> Floats:
+    """Each column without its least-squares line."""
+    centred_s = (knots_s - knots_s.mean())[:, None]
+    return curves - curves.mean(axis=0) - centred_s * (centred_s * curves).sum(axis=0) / (centred_s**2).sum()
+
+
+def _play_ns(state: State) -> Floats:
+    """How far a clock with only a few tight bounds could move without a violation: they may be tight by chance."""
+    rows, clocks = state.rows, state.bend_ns.shape[1]
+    weights = closeness(state.above_floor_ns, np.minimum(state.widths_ns, 3 * state.sharpest_ns.min()))
+    tight = sum(np.bincount(clock[: rows.bounds], weights, clocks) for clock in (rows.source, rows.target))
+    room_ns, least_ns = np.full((2, clocks), np.inf), rows.least_by_lane(state.slack_ns)
+    np.minimum.at(room_ns[0], rows.lanes.source, least_ns)
+    np.minimum.at(room_ns[1], rows.lanes.target, least_ns)
+    return np.where(tight < FEW_TIGHT, np.nan_to_num(room_ns, posinf=0).max(axis=0), 0)
