@@ -69,7 +69,8 @@ static double age_s(int64_t true_ns) { return (double)(true_ns - epoch_ns) / SEC
 static double oscillator_gain_ns(int64_t true_ns)
 {
     double t = age_s(true_ns);
-    return 1e3 * (host.drift_ppm * t + (host.wander_us ? host.wander_us * sin(2 * M_PI * t / host.wander_period_s) : 0));
+    double wander_us = host.wander_us ? host.wander_us * sin(2 * M_PI * t / host.wander_period_s) : 0;
+    return 1e3 * (host.drift_ppm * t + wander_us);
 }
 
 /* The rate is 0, +1, 0 and -1 times ntp_ppm in turn, a second each. */

@@ -23,9 +23,9 @@ import numpy as np
 import pytest
 
 from tests.places import SAMPLES
+from tests.places import TRACESYNC as TRACESYNC
 
 VENV = Path(sys.prefix)
-TRACESYNC = VENV / "bin" / "tracesync"
 OTHER_MPIS = Path(os.environ.get("TRACESYNC_TEST_MPIS", VENV / "mpis"))
 """Holds openmpi5/ and intel/, each the --prefix of a pip install: they cannot share one with PyPI's mpich."""
 

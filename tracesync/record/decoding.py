@@ -1,5 +1,6 @@
 """Turns the files of one launch into a Record, trusting nothing in them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -17,7 +18,6 @@ from tracesync.record.cells import (
     Launch,
     checks,
     damaged,
-    places,
     unpack_header,
 )
 from tracesync.record.stamps import EDGE, LOG, Exchanges, Moment, Record, Round
@@ -49,9 +49,9 @@ class _Cells(NamedTuple):
     def take(self, rows: Ints | slice) -> "_Cells":
         return _Cells(self.clock[rows], self.round[rows], self.peer[rows], self.used[rows], self.values[rows])
 
-    def listed(self) -> tuple[Ints, _Numbers]:
-        """The values in use, and the clock of each."""
-        return self.values[np.arange(VALUES) < self.used[:, None]], np.repeat(self.clock, self.used)
+    def listed(self) -> Ints:
+        """The values in use."""
+        return self.values.ravel()[(np.arange(VALUES, dtype=np.uint8) < self.used[:, None]).ravel()]
 
 
 def decode(name: str, files: Iterable[tuple[str, bytes]]) -> Record:
@@ -64,9 +64,9 @@ def decode(name: str, files: Iterable[tuple[str, bytes]]) -> Record:
     if not any(len(part.clock) for part in parts[Kind.ROUND]):
         raise TracesyncError(f"{name}: the record holds no whole round: the job died at its start, or could not write")
     launch = launches[0]
-    cells = {kind: _Cells(*map(np.concatenate, zip(*parts.pop(kind), strict=True))) for kind in Kind}
+    cells = {kind: _joined(parts.pop(kind)) for kind in Kind if kind not in _OF_A_ROUND}
 
-    ranks, clocks = cells[Kind.RANKS].listed()
+    ranks, clocks = cells[Kind.RANKS].listed(), np.repeat(cells[Kind.RANKS].clock, cells[Kind.RANKS].used)
     clock_of_rank = np.full(launch.ranks, -1, np.int64)
     clock_of_rank[ranks] = clocks
     if (clock_of_rank[ranks] != clocks).any():
@@ -75,13 +75,17 @@ def decode(name: str, files: Iterable[tuple[str, bytes]]) -> Record:
     return Record(
         hosts=_hosts(name, cells[Kind.HOST], launch),
         clock_of_rank=clock_of_rank,
-        rounds=_rounds(name, cells, launch),
+        rounds=_rounds(name, cells[Kind.ROUND], parts, launch),
         logs=_logs(name, cells[Kind.LOG], launch),
         log_interval_ns=launch.log_interval_ns,
         probes=_exchanges(name, cells[Kind.PROBE]),
         origins=dict(zip(origins.peer.tolist(), origins.values[:, 0].tolist(), strict=True)),
         origin_clock=ORIGIN_CLOCKS[origins.values[0, 1] if len(origins.peer) else 0],
     )
+
+
+def _joined(parts: list[_Cells]) -> _Cells:
+    return _Cells(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _inconsistent(name: str, cause: str) -> TracesyncError:
@@ -192,10 +196,15 @@ def _logs(name: str, cells: _Cells, launch: Launch) -> tuple[Rows, ...]:
     return tuple(logs)
 
 
+def _first_rows(cells: _Cells) -> Ints:
+    """Of each clock."""
+    return np.flatnonzero(np.diff(cells.clock, prepend=np.int32(-1)))
+
+
 def _exchanges(name: str, cells: _Cells) -> Exchanges | None:
     if not len(cells.clock):
         return None
-    starts = np.flatnonzero(np.diff(cells.clock, prepend=-1))
+    starts = _first_rows(cells)
     edges = np.empty(len(starts), EDGE)
     edges["parent"], edges["child"] = cells.peer[starts], cells.clock[starts]
     edges["start"], edges["count"] = starts, np.diff(starts, append=len(cells.clock))
@@ -205,27 +214,30 @@ def _exchanges(name: str, cells: _Cells) -> Exchanges | None:
 
 
 def _barriers(name: str, cells: _Cells, launch: Launch) -> Ints | None:
-    readings, clocks = cells.listed()
+    readings = cells.listed()
     if not len(readings):
         return None
-    counts = np.unique(clocks, return_counts=True)[1]
+    starts = _first_rows(cells)
+    counts = np.add.reduceat(cells.used, starts, dtype=np.int64)
     if (counts != counts[0]).any():
         raise _inconsistent(name, "the hosts passed different numbers of barriers")
     table = np.zeros((launch.clocks, counts[0]), np.int64)
-    table[clocks, places(counts)] = readings
+    table[cells.clock[starts]] = readings.reshape(len(starts), -1)
     return table
 
 
-def _by_round(cells: _Cells, count: int) -> list[_Cells]:
-    order = np.argsort(cells.round, kind="stable")
-    rounds = [cells.take(slice(0))] * count
-    for number, rows in _bounds(cells.round[order], count):
-        rounds[number] = cells.take(order[rows])
-    return rounds
+def _by_round(parts: list[_Cells]) -> dict[int, _Cells]:
+    """Empties `parts` as it goes, since the stamps of a large job take gigabytes."""
+    rounds = defaultdict(list)
+    while parts:
+        part = parts.pop()
+        order = np.argsort(part.round, kind="stable")
+        for number, rows in _bounds(part.round[order], int(part.round.max(initial=-1)) + 1):
+            rounds[number].append(part.take(order[rows]))
+    return {number: _joined(rounds.pop(number)[::-1]) for number in list(rounds)}
 
 
-def _rounds(name: str, cells: dict[Kind, _Cells], launch: Launch) -> tuple[Round, ...]:
-    marks = cells[Kind.ROUND]
+def _rounds(name: str, marks: _Cells, parts: dict[Kind, list[_Cells]], launch: Launch) -> tuple[Round, ...]:
     count = int(marks.round.max()) + 1
     if count > MAX_ROUNDS:
         raise TracesyncError(f"{name}: more than the limit of {MAX_ROUNDS:,} rounds; take fewer, or probe instead")
@@ -233,13 +245,16 @@ def _rounds(name: str, cells: dict[Kind, _Cells], launch: Launch) -> tuple[Round
     moments[marks.round] = marks.values[:, 0]
     if (moments[marks.round] != marks.values[:, 0]).any():
         raise _inconsistent(name, "the hosts disagree about the rounds")
-    trees, linears, barriers = (_by_round(cells.pop(kind), count) for kind in _OF_A_ROUND)
-    absent = sum(
-        int(part.used.sum()) * (launch.clocks / len(np.unique(part.clock)) - 1) for part in barriers if len(part.clock)
+    trees, linears = (
+        {number: _exchanges(name, cells) for number, cells in _by_round(parts[kind]).items()}
+        for kind in (Kind.TREE, Kind.LINEAR)
     )
+    readings = _by_round(parts[Kind.BARRIERS])
+    absent = sum(int(part.used.sum()) * (launch.clocks / len(_first_rows(part)) - 1) for part in readings.values())
     if absent > _MAX_ABSENT_READINGS:
         raise TracesyncError(f"{name}: most of the record's {launch.clocks:,} files are missing; copy them all here")
+    barriers = {number: _barriers(name, readings.pop(number), launch) for number in list(readings)}
     return tuple(
-        Round(Moment(moment), _exchanges(name, tree), _exchanges(name, linear), _barriers(name, barrier, launch))
-        for moment, tree, linear, barrier in zip(moments.tolist(), trees, linears, barriers, strict=True)
+        Round(Moment(moment), trees.get(number), linears.get(number), barriers.get(number))
+        for number, moment in enumerate(moments.tolist())
     )

@@ -24,7 +24,10 @@ static void say(const char *text)
         exit(1);
 }
 
-static void note_signal(int number) { say(number == SIGTERM ? "got TERM\n" : number == SIGINT ? "got INT\n" : "got USR1\n"); }
+static void note_signal(int number)
+{
+    say(number == SIGTERM ? "got TERM\n" : number == SIGINT ? "got INT\n" : "got USR1\n");
+}
 
 static int send_farewell(MPI_Comm comm, int key, void *value, void *state)
 {

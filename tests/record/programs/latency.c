@@ -5,7 +5,10 @@
 
 enum { BATCHES = 501, TRIPS = 100 };
 
-static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
+static int ascending(const void *a, const void *b)
+{
+    return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b);
+}
 
 int main(int argc, char **argv)
 {

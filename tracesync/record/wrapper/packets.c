@@ -55,7 +55,8 @@ static int choose_address(Address *chosen, const char *interface, bool loopback_
         int its = merit(entry, interface, loopback_reaches_all);
         if (its > best) {
             best = its;
-            memcpy(chosen, entry->ifa_addr, entry->ifa_addr->sa_family == AF_INET ? sizeof chosen->v4 : sizeof chosen->v6);
+            bool v4 = entry->ifa_addr->sa_family == AF_INET;
+            memcpy(chosen, entry->ifa_addr, v4 ? sizeof chosen->v4 : sizeof chosen->v6);
         }
     }
     freeifaddrs(entries);

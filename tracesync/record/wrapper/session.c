@@ -38,7 +38,8 @@ static void tell_of(Session *session, int trouble)
     if (trouble == CANNOT_WRITE)
         warn("warning: %s cannot write its record in %s: %s. The job goes on. Next time, choose a folder with room "
              "that all hosts share (`run -o`, or TRACESYNC_RECORD)",
-             host, in_memory(session) ? "memory" : session->settings.launch, strerror(journal_error(&session->journal)));
+             host, in_memory(session) ? "memory" : session->settings.launch,
+             strerror(journal_error(&session->journal)));
     else if (trouble == CANNOT_LOG)
         warn("warning: %s cannot start a thread: %s. Its clocks are logged in the rounds only; see `ulimit -u`", host,
              strerror(session->background_error));
@@ -233,7 +234,8 @@ Session *tracesync_start(const Wishes *wishes)
         lead_round(session, START);
     }
     if (session->settings.probe_interval_ns)
-        introduce_probers(&session->prober, &session->channel, &session->leaders, &session->settings, &session->journal);
+        introduce_probers(&session->prober, &session->channel, &session->leaders, &session->settings,
+                          &session->journal);
     if (session->leaders.leading && (!journal_error(&session->journal) || session->prober.socket.descriptor >= 0))
         session->background_error = start_background(&session->background, &session->journal, &session->prober);
     report_troubles(session);
