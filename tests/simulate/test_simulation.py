@@ -121,13 +121,22 @@ def test_the_true_offset_is_inside_the_hard_interval(scenario, algorithm):
         assert (-errors_ns <= rows["above_ns"] + 1).all()
 
 
+def reported_errors_ns(scenario, algorithm):
+    cluster = Cluster(scenario)
+    job, hosts = cluster.play(algorithm), np.arange(scenario.hosts)
+    ends_ns = cluster.clocks.read(hosts, job.done_ns).tolist()
+    evidence = clock_evidence(cluster.record([job]), RAW)
+    return [measured_model(evidence[host], *ends_ns[host], 10**9).error_ticks.max() for host in hosts[1:]]
+
+
 @settings(max_examples=25)
 @given(scenarios, st.sampled_from(ALGORITHMS))
 def test_the_reported_error_covers_the_true_one(scenario, algorithm):
-    cluster = Cluster(scenario)
-    job, hosts = cluster.play(algorithm), np.arange(scenario.hosts)
     [result] = simulate(scenario, [algorithm])
-    ends_ns = cluster.clocks.read(hosts, job.done_ns).tolist()
-    evidence = clock_evidence(cluster.record([job]), RAW)
-    reported_ns = max(measured_model(evidence[host], *ends_ns[host], 10**9).error_ticks.max() for host in hosts[1:])
-    assert max(result.at_round.p99_ns, result.mid_job.p99_ns) <= reported_ns
+    assert max(result.at_round.p99_ns, result.mid_job.p99_ns) <= max(reported_errors_ns(scenario, algorithm))
+
+
+def test_the_reported_error_covers_what_the_tree_inherits_from_full_links():
+    scenario = Scenario(hosts=4096, traffic="nearest-group", length_s=3)
+    [result] = simulate(scenario, ["tree"])
+    assert 5000 < result.at_round.worst_ns <= max(reported_errors_ns(scenario, "tree"))
