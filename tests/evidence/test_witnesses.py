@@ -60,3 +60,24 @@ def test_of_two_runs_that_count_from_zero_the_messages_pick_the_right_one(tmp_pa
     analysis, worst_ns = fixed_worst_ns(tmp_path, trace)
     assert "tracesync-records/right" in analysis.sources[0]
     assert worst_ns < 300
+
+
+def test_messages_give_the_origins_where_the_record_gives_only_the_drift(tmp_path):
+    job = Job(some_hosts(3))
+    write_record(job.record(), "tracesync-records/launch")
+    from_zero = [own - own[0] + rank * 10**7 for rank, own in enumerate(local_ticks(job))]
+    analysis, worst_ns = fixed_worst_ns(
+        tmp_path, otf2_trace(tmp_path / "in", job, from_zero, ring=True, creator="APEX")
+    )
+    assert "gives only the drift" in analysis.notes[0]
+    assert worst_ns < 3000
+
+
+@pytest.mark.parametrize("stepped", [0, 1])
+def test_the_drift_fit_keeps_what_the_local_logs_show(tmp_path, stepped):
+    job = Job(some_hosts(3))
+    job.hosts[2].slew = lambda true_ns: 20e-6 * np.abs(true_ns - 3 * SECOND)
+    job.hosts[stepped].step = lambda true_ns: (true_ns > 5.1 * SECOND) * 2 * SECOND
+    write_record(job.record(), "tracesync-records/launch")
+    trace = otf2_trace(tmp_path / "in", job, local_ticks(job, "realtime"), ring=True)
+    assert fixed_worst_ns(tmp_path, trace)[1] < 3000
