@@ -18,8 +18,8 @@ from tracesync.cli import COMMANDS, _parse
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 MOST_RANKS = 2
 # What a line may start. Installing, bin/, batch systems and tracers have tests of their own.
-RUNNABLE = {"tracesync", "mpirun", "mpiexec", "ovniemu", "otf2-print", "export"}
-OTHER_MACHINES = re.compile(r" -(H|f|-?host\w*|-?machinefile|-probe-interface)\b")
+RUNNABLE = {"tracesync", "mpirun", "mpirun.openmpi", "mpiexec", "ovniemu", "otf2-print", "export"}
+OTHER_MACHINES = re.compile(r" -(H|f|-?host\w*|-?machinefile|-probe-interface)\b|SLURM_")
 COMMAND = re.compile(rf"(?<![\w./-])tracesync +((?:{'|'.join(COMMANDS)})\b[^|;&>)`\n]*)")
 
 
