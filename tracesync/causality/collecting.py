@@ -33,7 +33,7 @@ def resolve_peers(runs: Rows, communicators: Sequence[Communicator]) -> Rows:
     for comm, of_comm in zip(comms.tolist(), np.split(runs, firsts)[1:], strict=True):
         known = comm < len(communicators)
         of_comm["peer"] = _peers(of_comm, communicators[comm]) if known else UNKNOWN_PEER
-    return runs[runs["peer"] != NO_PEER]
+    return np.compress(runs["peer"] != NO_PEER, runs)
 
 
 def _peers(runs: Rows, communicator: Communicator) -> Ints:

@@ -1,6 +1,7 @@
 """Joins what the parts of a sweep kept. The result does not depend on how the work was shared out."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from tracesync.clocks.arrays import Rows
 
 def merge_censuses(parts: Sequence[Census]) -> Census:
     counts = ("messages", "reversed", "unmatched", "collectives", "broken", "unmatched_collectives", "latencies")
-    totals = {name: sum(getattr(part, name) for part in parts) for name in counts}
+    totals: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in counts}
     return Census(**totals, pairs=merge_pairs(np.concatenate([part.pairs for part in parts])))
 
 
@@ -31,6 +32,6 @@ def merge_bounds(parts: Sequence[Rows]) -> Rows:
     shared = ~(opens & np.append(opens[1:], True))[: len(opens)]
     rivals = bounds.take(order[shared])
     order[shared] = order[shared][np.lexsort([rivals[name] for name in ("source", "time_ticks", "slack_ticks", "key")])]
-    merged = bounds.take(order[opens])
+    merged: Rows = bounds.take(order[opens])
     merged["count"] = np.add.reduceat(bounds["count"][order], np.flatnonzero(opens))
     return merged

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="valid-type, no-any-return, attr-defined, has-type"
+# mypy: disable-error-code="valid-type, no-any-return, attr-defined, has-type, untyped-decorator"
 """Two containers that grow without the GIL."""
 
 import cython
@@ -89,7 +89,7 @@ class Table:
 class Pile:
     """Rows of one dtype. They move when it grows."""
 
-    def __init__(self, dtype: object) -> None:
+    def __init__(self, dtype: "np.dtype[np.void]") -> None:
         self.dtype = dtype
         self.width = self.dtype.itemsize
 

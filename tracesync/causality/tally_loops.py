@@ -1,4 +1,4 @@
-# mypy: disable-error-code="valid-type, untyped-decorator, no-any-return"
+# mypy: disable-error-code="valid-type, untyped-decorator, no-any-return, attr-defined"
 """What is kept of a sweep: counts of violations, the tightest orderings, or those that repair must look at."""
 
 import cython

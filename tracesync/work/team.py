@@ -70,7 +70,7 @@ def _owners(trace: Trace, workers: int) -> Ints:
     sizes = np.zeros(len(trace.processes), np.int64)
     for stream in trace.streams:
         sizes[stream.process] += stream.size_bytes + STREAM_BYTES
-    owners = (np.cumsum(sizes) - sizes // 2 - 1) * workers // max(sizes.sum(), 1)
+    owners: Ints = (np.cumsum(sizes) - sizes // 2 - 1) * workers // max(sizes.sum(), 1)
     if np.bincount(owners, sizes, 1).max() <= 1.1 * sizes.sum() / workers:
         return owners
     loads = [(0, worker) for worker in range(workers)]

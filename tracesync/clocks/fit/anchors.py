@@ -35,7 +35,7 @@ class Anchors:
         local = np.concatenate([offsets.local_ticks for _, offsets in series])
         offset = np.concatenate([offsets.offset_ticks for _, offsets in series])
         sigma = np.concatenate([offsets.sigma_ticks for _, offsets in series])
-        bend_ns = (local + offset - base(clocks, local)) * axis.tick_ns
+        bend_ns = (local + offset - base(clocks, local)).astype(np.float64) * axis.tick_ns
         sigma_ns = np.hypot(np.nan_to_num(sigma * axis.tick_ns, nan=UNKNOWN_SIGMA_SECONDS * 1e9), axis.tick_ns / 2)
         return cls(clocks, Offsets(local, offset, sigma), axis.seconds(local + offset), bend_ns, sigma_ns)
 

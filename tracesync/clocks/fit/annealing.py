@@ -74,7 +74,7 @@ def _violating(state: State) -> Bools:
     rows, clocks = state.rows, state.bend_ns.shape[1]
     violated = np.flatnonzero(state.slack_ns < -state.heat_ns / 2)
     counts = np.bincount(np.append(rows.source[violated], rows.target[violated]), minlength=clocks)
-    return counts >= np.maximum(3, 0.01 * np.bincount(rows.target, minlength=clocks))
+    return (counts >= 3) & (100 * counts >= np.bincount(rows.target, minlength=clocks))
 
 
 def _too_coarse(state: State) -> bool:

@@ -49,7 +49,7 @@ class Constraints:
             np.concatenate([group, none], dtype=np.int32),
             np.concatenate([lanes.lead[lane], none], dtype=np.int32),
             share,
-            (*bend_ns.shape, len(lanes.terms.key)),
+            (len(knots_s), clocks, len(lanes.terms.key)),
         )
         slack_ns = bounds["slack_ticks"] * axis.tick_ns - design.gaps(bend_ns.ravel())[: len(bounds)]
         unbent_ns = np.append(slack_ns, -anchors.bend_ns)

@@ -79,4 +79,4 @@ def find(keys: Ints, wanted: Ints) -> Ints:
 
 
 def _key(kind: Ints | int, clock: Ints, other: Ints | int) -> Ints:
-    return (kind * MOST_CLOCKS + clock) * _OTHERS + other
+    return np.asarray((kind * MOST_CLOCKS + clock) * _OTHERS + other, np.int64)

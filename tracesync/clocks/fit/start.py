@@ -41,7 +41,7 @@ def drift_sigma_ns_per_s(evidence: Sequence[ClockEvidence], length_s: float) -> 
         ANY_DRIFT if len(known.offsets) > 1 else UNKNOWN_DRIFT if known.drift_ppm is None else recorded
         for known in evidence
     ]
-    return 1e9 * np.array(sigmas)
+    return 1e9 * np.array(sigmas, np.float64)
 
 
 def reached(measured: Bools, source: Ints, target: Ints) -> Bools:

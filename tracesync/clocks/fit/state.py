@@ -8,6 +8,7 @@ import numpy as np
 
 from tracesync.clocks.arrays import Floats
 from tracesync.clocks.fit.constraints import STEADY_NS, Constraints
+from tracesync.clocks.fit.lanes import NO_LEAD
 from tracesync.clocks.fit.latencies import Latencies, closeness, student_weight
 from tracesync.clocks.fit.stiffness import Stiffness
 
@@ -64,8 +65,10 @@ class State:
 
         Either the curve has lost them, or latency has risen for a while.
         """
-        rows, above_ns, wander_ns = self.rows, self.above_floor_ns, self.stiffness.wander_ns()
-        one_way, usual_ns = rows.lanes.pair[1] < 0, self.latencies.expected_ns[rows.lanes.group]
+        rows, wander_ns = self.rows, self.stiffness.wander_ns()
+        # A lane of collectives may lie above its shared floor throughout.
+        above_ns = np.minimum(self.above_floor_ns, self.slack_ns - rows.least_by_lane(self.slack_ns)[rows.lane])
+        one_way, usual_ns = rows.lanes.pair[1] < 0, self.latencies.kind_floor_ns[0] * (rows.lanes.lead == NO_LEAD)
         reach_ns = REACH * np.where(one_way, wander_ns, np.minimum(usual_ns, wander_ns))
         lost = (above_ns > 3 * self.latencies.width_ns[rows.group]) & (above_ns < reach_ns[rows.lane])
         stray = np.flatnonzero(rows.steady(self.slack_ns, np.where(lost, np.minimum(STEADY_NS, above_ns / 3), -1)))

@@ -54,11 +54,12 @@ class Stiffness:
     def _turn_weight(self) -> Floats:
         # A stiffer curve would stray from its line by under 3% of the noise, and only cost digits.
         least = 0.05 * self.noise_ns**2 / self.knots_s[-1] ** 3
-        return 1 / (np.maximum(self.roughness * self.kinks, least) * self._reach_s)
+        variance: Floats = np.maximum(self.roughness * self.kinks, least) * self._reach_s
+        return 1 / variance
 
     @cached_property
     def _rate_weight(self) -> Floats:
-        return self._steps_s / (self.knots_s[-1] * self.drift_sigma_ns_per_s**2)
+        return self._steps_s / (float(self.knots_s[-1]) * self.drift_sigma_ns_per_s**2)
 
     @cached_property
     def _pin_weight(self) -> Floats:
@@ -111,7 +112,8 @@ class Stiffness:
 
     def between_knots_ns(self) -> Floats:
         """For each clock, the deviation of its wander from the straight piece between two knots."""
-        return np.sqrt(self.roughness * self.kinks.mean(axis=0) * np.median(self._steps_s) ** 3 / 48)
+        variance: Floats = self.roughness * self.kinks.mean(axis=0) * float(np.median(self._steps_s)) ** 3 / 48
+        return np.sqrt(variance)
 
     def wander_ns(self) -> float:
         """The deviation of the roughest clock from its straight line, in mid-run."""

@@ -45,7 +45,8 @@ class Errors:
 def shape_of(knots_s: Floats, curves: Floats) -> Floats:
     """Each column without its least-squares line."""
     centred_s = (knots_s - knots_s.mean())[:, None]
-    return curves - curves.mean(axis=0) - centred_s * (centred_s * curves).sum(axis=0) / (centred_s**2).sum()
+    line: Floats = curves.mean(axis=0) + centred_s * (centred_s * curves).sum(axis=0) / (centred_s**2).sum()
+    return curves - line
 
 
 def _play_ns(state: State) -> Floats:

@@ -55,7 +55,7 @@ def conclude(
 
 def _within(ticks: Ints, first: int, last: int) -> Ints:
     times = np.concatenate([[first], ticks.clip(first, last), [last]])
-    return times[np.append(True, times[1:] > times[:-1])]
+    return np.compress(np.append(True, times[1:] > times[:-1]), times)
 
 
 def _set_aside(problem: Problem, state: State, errors: Errors) -> dict[int, Offsets]:
