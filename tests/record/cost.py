@@ -10,7 +10,7 @@ from tests.mpi import descendants, find_mpi, launch, started
 from tests.places import TRACESYNC
 from tests.record.jobs import PROGRAMS, RECORDS, RUN, hosts, job
 
-RUNS = 7
+RUNS = 15
 WATCHED_SECONDS = 10
 _TIMED_ROUNDS = """
 import statistics, timeit, tracesync

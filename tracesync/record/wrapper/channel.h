@@ -3,14 +3,21 @@
 #pragma once
 #include "library.h"
 
+/* One leg of a ping-pong. */
+typedef struct {
+    int64_t stamp_ns;
+    uint64_t core; /* the sender's, unique across machines */
+    int64_t last;  /* the parent's flag that this is its last */
+} Ping;
+
 typedef struct {
     Slot slot;
     Handle comm;
     int rank, ranks;
     int64_t patience_ns; /* while not 0, a wait that lasts longer ends the job */
-    int64_t heard_ns;    /* room for a stamp, which must outlive a receive that an error leaves pending */
+    Ping heard;          /* here, since it must outlive a receive that an error leaves pending */
     bool failed;
-    bool sharing_core; /* the last message came only once this rank had made way for its sender */
+    bool sharing_core; /* with the next sender, as the caller knows or else the last wait suggests */
     int slices_lost;   /* to other work on this core, while making way */
 } Channel;
 

@@ -49,6 +49,7 @@ bool elect_leaders(Leaders *leaders, Channel *channel)
                 leaders->leaders[leaders->clocks++] = rank;
         leaders->clock = told[channel->rank];
         leaders->leading = leaders->leaders[leaders->clock] == channel->rank;
+        leaders->machine = mine.network;
         leaders->one_network = told[ranks];
     }
     free(identities);

@@ -9,6 +9,7 @@ typedef struct {
     int *clock_of_rank;
     bool leading;
     bool one_network;   /* all ranks share a loopback interface */
+    uint64_t machine;   /* equal for leaders that may compete for a core */
     char host[HOST_BYTES];
 } Leaders;
 

@@ -1,5 +1,7 @@
 #include "rounds.h"
 
+#include <sched.h>
+
 enum {
     PATIENCE = 100,      /* exchanges without a smaller round trip, as in mpigclock */
     MIN_EXCHANGES = 10,  /* as many as Score-P takes */
@@ -31,51 +33,53 @@ static bool has_settled(Rally *rally, Kind kind, const int64_t *latest_ns)
     return ++rally->unimproved >= PATIENCE || rally->exchanges >= MAX_EXCHANGES - 1 || overdue;
 }
 
-/* A stamp travels doubled, and its lowest bit says whether the sender takes turns with its peer on one core.
- * The parent's last stamp is complemented, and so negative, which tells the child to stop. */
-static void play(Rally *rally, Channel *channel, Kind kind, int peer, bool parent)
+static uint64_t this_core(const Leaders *leaders) { return leaders->machine + (uint64_t)sched_getcpu(); }
+
+/* Both ends know whether they share a core, and so wait in the same way. One end that yielded alone would make
+ * its direction the slower, which no estimator can see. */
+static void play(Rally *rally, Channel *channel, const Leaders *leaders, Kind kind, int peer, bool parent)
 {
-    int64_t *next_ns = rally->stamps_ns, *heard = &channel->heard_ns, told;
-    *heard = 0;
+    int64_t *next_ns = rally->stamps_ns;
+    Ping *heard = &channel->heard, told = {.core = this_core(leaders)};
+    *heard = (Ping){0};
     rally->exchanges = rally->unimproved = 0;
     rally->smallest_ns = INT64_MAX;
     Slot receipt = {0};
     if (!parent) {
         receipt = start_receive(channel, heard, sizeof *heard, peer);
         await_idly(channel, &receipt);
-        *next_ns++ = *heard / 2;
+        *next_ns++ = heard->stamp_ns;
     }
-    for (bool last = false, peer_shares = false; !channel->failed && *heard >= 0;) {
-        int64_t now_ns = raw_ns();
-        told = (2 * now_ns + channel->sharing_core) ^ -(int64_t)last;
+    while (!channel->failed && !heard->last) {
+        uint64_t peer_core = heard->core;
+        told.stamp_ns = raw_ns();
         Slot delivery = start_send(channel, &told, sizeof told, peer);
-        if (!last)
+        if (!told.last)
             receipt = start_receive(channel, heard, sizeof *heard, peer);
-        channel->sharing_core &= peer_shares; /* one end that yields alone makes its direction the slower */
-        *next_ns = now_ns;
+        *next_ns = told.stamp_ns;
         rally->exchanges = (int)((next_ns - rally->stamps_ns + 1) / 2);
         await_keenly(channel, &delivery);
-        if (last)
+        if (told.last)
             break;
-        last = parent && rally->exchanges > 0 && has_settled(rally, kind, next_ns);
+        told.last = parent && rally->exchanges > 0 && has_settled(rally, kind, next_ns);
+        told.core = this_core(leaders);
+        channel->sharing_core = told.core == peer_core;
         await_keenly(channel, &receipt);
-        int64_t word = *heard < 0 ? ~*heard : *heard;
-        next_ns[1] = word / 2;
-        peer_shares = word % 2;
+        next_ns[1] = heard->stamp_ns;
         next_ns += 2;
     }
 }
 
-static void serve(Channel *channel, Kind kind, int child_rank)
+static void serve(Channel *channel, const Leaders *leaders, Kind kind, int child)
 {
     Rally rally;
-    play(&rally, channel, kind, child_rank, true);
+    play(&rally, channel, leaders, kind, leaders->leaders[child], true);
 }
 
 static void be_served(Channel *channel, const Leaders *leaders, Journal *journal, Kind kind, int parent)
 {
     Rally rally;
-    play(&rally, channel, kind, leaders->leaders[parent], false);
+    play(&rally, channel, leaders, kind, leaders->leaders[parent], false);
     for (int i = 0; i < rally.exchanges && !channel->failed; i++) {
         const int64_t *ns = rally.stamps_ns + 2 * i;
         journal_put(journal, kind, parent, (int64_t[]){ns[0], ns[1], ns[1], ns[2]}, VALUES);
@@ -87,7 +91,7 @@ void take_tree(Channel *channel, const Leaders *leaders, Journal *journal)
     int clock = leaders->clock;
     for (int reach = 1; reach < leaders->clocks; reach *= 2) {
         if (clock < reach && clock + reach < leaders->clocks)
-            serve(channel, TREE_EXCHANGE, leaders->leaders[clock + reach]);
+            serve(channel, leaders, TREE_EXCHANGE, clock + reach);
         else if (clock >= reach && clock < 2 * reach)
             be_served(channel, leaders, journal, TREE_EXCHANGE, clock - reach);
     }
@@ -99,7 +103,7 @@ void take_linear(Channel *channel, const Leaders *leaders, Journal *journal)
         be_served(channel, leaders, journal, LINEAR_EXCHANGE, 0);
     else
         for (int child = 1; child < leaders->clocks; child++)
-            serve(channel, LINEAR_EXCHANGE, leaders->leaders[child]);
+            serve(channel, leaders, LINEAR_EXCHANGE, child);
 }
 
 /* A dissemination barrier, which MPICH's MPI_Barrier is too. That one would spin, and need a communicator. */
