@@ -21,12 +21,11 @@ def results(done):
 def test_the_table_and_the_json_say_the_same_for_each_algorithm(cli):
     rows, text = results(cli(*SMALL, "--json")), cli(*SMALL).stdout
     assert [row["algorithm"] for row in rows] == ["tree", "linear", "median", "probe"]
-    assert text.startswith("Simulated: a job of 20 s on a dragonfly of 9 groups of 4 routers, idle.")
+    assert text.startswith("Simulated: a job of 20 s on 12 hosts of a dragonfly of 9 groups of 4 routers, idle.")
+    assert max(map(len, text.split("\n\n")[1].splitlines())) <= 80
     for row in rows:
         errors_ns = [row[at][name] for at in ("at_round", "mid_job") for name in ("p50_ns", "p99_ns", "worst_ns")]
-        assert " ".join(["12", row["algorithm"], *map(duration, [row["round_ns"], *errors_ns])]) in " ".join(
-            text.split()
-        )
+        assert " ".join([row["algorithm"], *map(duration, [row["round_ns"], *errors_ns])]) in " ".join(text.split())
 
 
 def test_the_same_seed_gives_the_same_bytes_and_another_seed_others(cli, tmp_path):

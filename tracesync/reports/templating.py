@@ -3,7 +3,7 @@
 import re
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from plotly.offline import get_plotlyjs
 
@@ -13,7 +13,7 @@ from tracesync.reports import words
 def page_of(package: str, template: str, **values: object) -> str:
     """Fills a template from the package's templates folder. It also gets `words` and `style`."""
     environment = Environment(
-        loader=PackageLoader(package),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("tracesync.reports")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -28,16 +28,18 @@ def print_outcomes(scenario: Scenario, outcomes: Sequence[Outcome], written: Seq
 
 
 def headline(scenario: Scenario, outcomes: Sequence[Outcome]) -> str:
-    networks = {outcome.network for outcome in outcomes}
-    network = networks.pop() if len(networks) == 1 else f"{scenario.network} of each size"
+    where = (
+        f"a {scenario.network}" if _several_sizes(outcomes) else f"{scenario.hosts:,} hosts of a {outcomes[0].network}"
+    )
     traffic = f"under {scenario.traffic} traffic at load {scenario.load:g}" if scenario.traffic != "none" else "idle"
-    return f"Simulated: a job of {words.duration(scenario.length_s * 1e9)} on a {network}, {traffic}."
+    return f"Simulated: a job of {words.duration(scenario.length_s * 1e9)} on {where}, {traffic}."
 
 
 def columns(outcomes: Sequence[Outcome]) -> list[Column]:
-    table = [
-        Column("Hosts", [f"{outcome.hosts:,}" for outcome in outcomes]),
-        Column("Algorithm", [outcome.algorithm for outcome in outcomes], left=True),
+    """For one size they fit into 80 columns."""
+    table = [Column("Hosts", [f"{outcome.hosts:,}" for outcome in outcomes])] if _several_sizes(outcomes) else []
+    table += [
+        Column("Method", [outcome.algorithm for outcome in outcomes], left=True),
         Column("Round", [words.duration(outcome.round_ns) for outcome in outcomes]),
     ]
     for title, errors in (("At round", [o.at_round for o in outcomes]), ("Mid-job", [o.mid_job for o in outcomes])):
@@ -65,3 +67,7 @@ def notes(scenario: Scenario, outcomes: Sequence[Outcome]) -> list[str]:
             line += f" The errors are those of {probe.scored_hosts:,} hosts picked at random."
         lines.append(line)
     return lines
+
+
+def _several_sizes(outcomes: Sequence[Outcome]) -> bool:
+    return outcomes[0].hosts != outcomes[-1].hosts
