@@ -37,7 +37,8 @@ class ClockMap:
 
     @property
     def increasing(self) -> bool:
-        return bool(np.all(np.diff(self.global_ticks) > 0))
+        ticks = self.global_ticks
+        return bool((ticks[1:] > ticks[:-1]).all())
 
     def __call__(self, local_ticks: ArrayLike) -> Ints:
         times = np.asarray(local_ticks, np.int64, order="C")

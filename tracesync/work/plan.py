@@ -7,7 +7,7 @@ import numpy as np
 
 from tracesync.causality.repair import repair
 from tracesync.clocks.arrays import Rows
-from tracesync.errors import NoEvidenceError
+from tracesync.errors import NoEvidenceError, TracesyncError
 from tracesync.results.analysis import Analysis, Member, Repair
 from tracesync.traces.trace import Correction, Trace
 from tracesync.work.team import Team
@@ -26,10 +26,13 @@ class Plan:
     pushes_of_stream: dict[int, Rows]
 
     def corrections(self) -> list[Correction]:
-        """One for each stream. Refuses if some clock is unknown."""
+        """One for each stream. Refuses if some clock is unknown, or its evidence absurd."""
         models = [model for model in self.analysis.clocks if model]
         if len(models) < len(self.analysis.clocks):
             raise NoEvidenceError(self._no_evidence())
+        if falling := [clock for clock, model in enumerate(models) if not model.clock_map.increasing]:
+            cause = f"the offsets of {self._names(falling)} would make its time run backwards"
+            raise TracesyncError(f"{self.trace.path}: {cause}; use --model offset, or give --record or --offsets")
         plain = [Correction(model.clock_map) for model in models]
         return [
             replace(plain[clock], pushes=self.pushes_of_stream[stream])
@@ -38,23 +41,21 @@ class Plan:
             for stream, clock in enumerate(self.clock_of_stream)
         ]
 
+    def _names(self, clocks: list[int]) -> str:
+        owners = zip(reversed(self.clock_of_stream), reversed(self.trace.streams), strict=True)
+        member_of = {clock: self.analysis.members[stream.process] for clock, stream in owners}
+        names = list(dict.fromkeys(_name(member_of[clock]) for clock in clocks if clock in member_of))
+        return ", ".join(names[:NAMED_CLOCKS]) + f" and {len(names) - NAMED_CLOCKS} more" * (len(names) > NAMED_CLOCKS)
+
     def _no_evidence(self) -> str:
-        analysis, members = self.analysis, self.analysis.members
-        unknown = {
-            clock: members[stream.process]
-            for clock, stream in reversed(list(zip(self.clock_of_stream, self.trace.streams, strict=True)))
-            if analysis.clocks[clock] is None
-        }
-        names = list(dict.fromkeys(_name(unknown[clock]) for clock in sorted(unknown)))
-        listed = ", ".join(names[:NAMED_CLOCKS]) + f" and {len(names) - NAMED_CLOCKS} more" * (
-            len(names) > NAMED_CLOCKS
-        )
+        analysis = self.analysis
+        listed = self._names([clock for clock, model in enumerate(analysis.clocks) if model is None])
         remedy = (
             "record the job with `tracesync run`, or give --record RECORD or --offsets FILE (from `tracesync sync`)"
         )
         if analysis.model != "auto" and self.trace.communicators:
             remedy = f"use --model auto, which learns from messages, or {remedy}"
-        cause = f"no evidence relates the clock of {listed} to that of {_name(members[0])}"
+        cause = f"no evidence relates the clock of {listed} to that of {_name(analysis.members[0])}"
         return " ".join([f"{self.trace.path}: {cause}; {remedy}.", *analysis.notes])
 
 

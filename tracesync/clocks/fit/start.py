@@ -25,7 +25,10 @@ def base_maps(evidence: Sequence[ClockEvidence], spans: Sequence[Span], lines: S
         first, last = span or (0, 0)
         gained = round((last - first) * (1 - 1 / (1 + (known.drift_ppm or 0) * 1e-6)))
         offset = start_ticks - first
-        maps.append(line.clock_map if line else ClockMap.through([first, last], [offset, offset - gained]))
+        if line and line.clock_map.increasing:  # else one of its offsets is wild by more than the run is long
+            maps.append(line.clock_map)
+        else:
+            maps.append(ClockMap.through([first, last], [offset, offset - gained]))
     return MapTable.of(maps)
 
 
