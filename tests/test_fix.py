@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tracesync
-from tests.mishaps.folders import contents
+from tests.mishaps.folders import contents, names
 from tests.otf2_writer import recv, send, thread, visit, write_trace
 from tests.places import TRACESYNC
 from tests.truth.generate import generate
@@ -111,7 +111,7 @@ def test_a_host_without_evidence_is_named_and_nothing_is_written(cli, tmp_path, 
     assert done.stderr.count("\n") == 1
     assert "the clock of lonely to that of a" in done.stderr
     assert "tracesync run" in done.stderr
-    assert os.listdir(tmp_path) == ["in"]
+    assert names(tmp_path) == ["in"]
 
 
 @pytest.mark.parametrize("models", [("auto", "auto"), ("auto", "linear"), ("linear", "linear")])

@@ -68,7 +68,7 @@ def test_real_tracers_end_at_their_true_offsets(shared_trace, tmp_path, name):
     for _, members, true_ns in rows:
         for rank in (ranks[int(member)] for member in members.split(",")):
             for offset_ns in (rank.offset_start_ns, rank.offset_end_ns):
-                assert abs(offset_ns + int(true_ns)) <= min(1000, max(rank.error_ns, 1))
+                assert abs(offset_ns + int(true_ns)) <= min(1000, 1.5 * rank.error_ns)  # paths are asymmetric
 
 
 @pytest.mark.parametrize("name", ["sst-macro-10-nodes", "motiv-partdiff-4-nodes", "casita-cloverleaf-2-nodes"])

@@ -70,12 +70,13 @@ def test_the_threads_of_a_process_keep_their_order(tmp_path, receiving):
     assert np.array_equal(np.sign(before[:, None] - before), np.sign(after[:, None] - after))
 
 
-def test_a_causal_cycle_is_reported_and_all_else_is_repaired(tmp_path):
+def test_a_causal_cycle_is_reported_and_all_else_is_repaired(cli, tmp_path):
     events = [[recv(100, 1), send(200, 1), send(9000, 2)], [recv(190, 0), send(400, 0)], [recv(8000, 0)]]
     analysis, times = repaired(tmp_path, events)
     assert (analysis.repair.cycles, analysis.after.reversed) == (1, 1)
     assert (times[0][0], times[1][0], times[2][0]) == (100, 200, 9000)
     assert tracesync.check(tmp_path / "out").reversed == 1
+    assert "Cycles: 1 violation cannot be repaired" in cli("fix", "in").stdout
 
 
 def test_a_cycle_through_a_collective_names_real_ranks(tmp_path):

@@ -9,3 +9,7 @@ def contents(folder):
         return None
     files = (file for file in folder.rglob("*") if file.is_file())
     return {str(file.relative_to(folder)): sha256(file.read_bytes()).hexdigest() for file in files}
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())

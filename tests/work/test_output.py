@@ -1,9 +1,8 @@
-import os
 
 import pytest
 
 import tracesync
-from tests.mishaps.folders import contents
+from tests.mishaps.folders import contents, names
 from tests.otf2_writer import visit, write_trace
 from tracesync import TracesyncError
 from tracesync.work.output import staged
@@ -43,7 +42,7 @@ def test_an_earlier_output_needs_force_and_is_never_its_own_replacement(anchor, 
     with pytest.raises(TracesyncError, match="holds the input"):
         tracesync.fix(tmp_path / "out", tmp_path / "out", force=True)
     tracesync.fix(anchor, tmp_path / "out", force=True, model="offset")
-    assert sorted(os.listdir(tmp_path)) == ["in", "out"]
+    assert names(tmp_path) == ["in", "out"]
 
 
 def test_the_output_may_lie_beside_the_trace(anchor):
@@ -56,7 +55,7 @@ def test_two_runs_do_not_write_one_output(anchor, tmp_path):
         (folder / "first").touch()
         with pytest.raises(TracesyncError, match="another run"):
             tracesync.fix(anchor, tmp_path / "out")
-    assert os.listdir(tmp_path / "out") == ["first"]
+    assert names(tmp_path / "out") == ["first"]
 
 
 def test_an_earlier_output_that_a_kill_left_aside_comes_back(anchor, tmp_path):
@@ -67,4 +66,4 @@ def test_an_earlier_output_that_a_kill_left_aside_comes_back(anchor, tmp_path):
     with pytest.raises(TracesyncError, match="--force"):
         tracesync.fix(anchor, tmp_path / "out")
     assert contents(tmp_path / "out") == before
-    assert sorted(os.listdir(tmp_path)) == ["in", "out"]
+    assert names(tmp_path) == ["in", "out"]

@@ -7,7 +7,7 @@ import resource
 import pytest
 
 from tests.causality.programs import SUBSET, random_program
-from tests.mishaps.folders import contents
+from tests.mishaps.folders import contents, names
 from tests.mpi import VENV, find_mpi, launch
 from tests.otf2_writer import write_trace
 from tests.places import TRACESYNC
@@ -46,7 +46,7 @@ def small(tmp_path):
 def refused(done, folder, cause):
     assert (done.returncode, done.stderr.count("tracesync: error"), "Traceback" in done.stderr) == (2, 1, False)
     assert cause in done.stderr
-    return os.listdir(folder) == ["in"]
+    return names(folder) == ["in"]
 
 
 def test_a_failure_in_one_worker_ends_all_with_one_message(small, tmp_path):
@@ -62,9 +62,10 @@ def test_workers_with_different_arguments_are_refused(small, tmp_path):
     assert refused(under_mpirun(tmp_path, *command, "a", ":", *command, "b"), tmp_path, "other arguments")
 
 
-def test_a_launcher_of_another_mpi_is_refused(small, tmp_path):
-    library = f"MPI4PY_LIBMPI={VENV / 'lib/libmpi.so.12'}"
-    done = under_mpirun(tmp_path, "-n", 2, "env", library, TRACESYNC, "fix", small, mpi="openmpi4")
+@pytest.mark.parametrize(("launcher", "library"), [("openmpi4", VENV / "lib/libmpi.so.12"), ("mpich5", "libmpi.so.40")])
+def test_a_launcher_of_another_mpi_is_refused(small, tmp_path, launcher, library):
+    find_mpi("openmpi4")
+    done = under_mpirun(tmp_path, "-n", 2, "env", f"MPI4PY_LIBMPI={library}", TRACESYNC, "fix", small, mpi=launcher)
     assert refused(done, tmp_path, "started 2 tasks")
 
 

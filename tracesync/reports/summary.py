@@ -75,6 +75,9 @@ def changes(analysis: Analysis) -> list[tuple[str, str]]:
         lines.append(
             ("Repair", f"{events} {'moved' if done else 'would move'} later to keep order, by at most {largest}.")
         )
+    if analysis.repair.cycles:
+        left = words.count(analysis.repair.cycles, "violation")
+        lines.append(("Cycles", f"{left} cannot be repaired, since an event would have to precede itself."))
     if analysis.shift_ticks:
         shift = words.offset(to_ns(analysis.shift_ticks, rate))
         lines.append(("Shift", f"{shift} on all times, so that none is negative."))

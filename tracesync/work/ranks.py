@@ -3,6 +3,7 @@
 import os
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -22,17 +23,23 @@ class Ranks:
         try:
             import mpi4py
 
-            mpi4py.rc.thread_level = "funneled"
-            from mpi4py import MPI
+            mpi4py.rc(initialize=False, finalize=True)
+            with warnings.catch_warnings(action="ignore"):  # of a launcher that does not match, which we refuse below
+                from mpi4py import MPI
             from mpi4py.util import pkl5
         except (ImportError, RuntimeError) as error:
             cause = f"started as {launched_size} tasks, but mpi4py cannot load MPI ({str(error).splitlines()[0]})"
             raise _once(launched_rank, f"{cause}; load your MPI's module, or run without a launcher") from error
+        vendor = MPI.get_vendor()[0]
+        mismatch = f"the launcher started {launched_size} tasks, but mpi4py loaded {vendor}, which"
+        remedy = "use that MPI's launcher, or name the launcher's library in MPI4PY_LIBMPI"
+        if "OMPI_COMM_WORLD_SIZE" in os.environ and vendor in ("MPICH", "Intel MPI", "MVAPICH"):  # it would abort
+            raise _once(launched_rank, f"{mismatch} does not run under Open MPI; {remedy}")
+        MPI.Init_thread(MPI.THREAD_FUNNELED)
         self._world = pkl5.Intracomm(MPI.COMM_WORLD)  # no limit of 2 GB, and no copy of an array
         self.rank, self.size = self._world.Get_rank(), self._world.Get_size()
         if self.size != launched_size:
-            cause = f"the launcher started {launched_size} tasks, but {MPI.get_vendor()[0]}, which mpi4py loaded,"
-            raise _once(launched_rank, f"{cause} sees {self.size}; use that MPI's launcher, or set MPI4PY_LIBMPI")
+            raise _once(launched_rank, f"{mismatch} sees {self.size}; {remedy}")
         peers = self._world.allgather((arguments, os.uname().nodename, os.sched_getaffinity(0)))
         if differing := [rank for rank, peer in enumerate(peers) if peer[0] != peers[0][0]]:
             cause = f"task {differing[0]} has other arguments or another current folder than task 0"

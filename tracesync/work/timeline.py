@@ -10,6 +10,7 @@ import numpy as np
 
 from tracesync.causality.census import Census
 from tracesync.clocks.arrays import Ints
+from tracesync.clocks.bounds import MOST_CLOCKS
 from tracesync.clocks.fit.fitting import fit_clocks
 from tracesync.clocks.maps import ClockMap, MapTable
 from tracesync.clocks.measured import measured_models
@@ -17,7 +18,7 @@ from tracesync.clocks.models import ClockModel
 from tracesync.errors import TracesyncError
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.gather import gather
-from tracesync.evidence.own import OWN_OFFSETS, evidence_as_read
+from tracesync.evidence.own import evidence_as_read
 from tracesync.traces.trace import Extent, Stream, Trace
 from tracesync.work.earlier import earlier_fix
 from tracesync.work.traffic import Traffic, main_streams
@@ -89,7 +90,7 @@ def estimate(trace: Trace, traffic: Traffic | None, choices: Choices) -> Estimat
     )
     evidence = find()
     if traffic is None:
-        if choices.model != "auto" and evidence.measurement is None and OWN_OFFSETS in evidence.sources:
+        if choices.model != "auto" and evidence.measurement is None and any(stream.offsets for stream in trace.streams):
             evidence = evidence_as_read(trace)
             return _measured(trace, None, evidence, "auto" if choices.model == "linear" else choices.model)
         return _measured(trace, None, evidence, choices.model)
@@ -110,6 +111,8 @@ def _measured(trace: Trace, traffic: Traffic | None, evidence: Evidence, model: 
 
 
 def _fitted(trace: Trace, traffic: Traffic, evidence: Evidence) -> Estimate:
+    if len(evidence.clocks) > MOST_CLOCKS:
+        raise TracesyncError(f"{trace.path}: over {MOST_CLOCKS:,} clocks are too many to fit; use --model linear")
     clock_of_process = _clock_of_process(trace, evidence)
     fit = fit_clocks(
         evidence.clocks,

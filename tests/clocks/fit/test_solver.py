@@ -52,7 +52,7 @@ def test_the_solver_agrees_with_a_dense_one(seed, clocks):
         Multilevel(clocks + terms, 1, source, target, floor),
     )
     curves.factor(own, source, target, knot, share, floor + plain)
-    levels.factor(np.ones((3, 1, clocks + terms)), source, target, 0 * knot, 0 * share, plain)
+    levels.factor(np.outer([1.0, 0, 0], np.ones(clocks + terms))[:, None], source, target, 0 * knot, 0 * share, plain)
     design = Design(knot * clocks + source, knot * clocks + target, group, lead, share, (knots, clocks, terms))
     system = System(
         design,

@@ -66,7 +66,12 @@ def _learnt(step: Step, effort: Effort, first_heat_ns: float) -> State:
     noise_ns = float(np.median(latencies.width_ns))
     hot = heat_ns > max(noise_ns / 2, effort.least_width_ns)
     stiffness = state.stiffness.learnt(state.bend_ns, [draw.found_turns for draw in draws], _violating(state), hot)
-    return replace(state, latencies=latencies, stiffness=stiffness.against(noise_ns), heat_ns=heat_ns)
+    return replace(
+        state,
+        latencies=latencies,
+        stiffness=stiffness.against(noise_ns).warming_until(state.rows.time_s[0]),
+        heat_ns=heat_ns,
+    )
 
 
 def _violating(state: State) -> Bools:

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from tracesync.clocks.arrays import Floats
+from tracesync.clocks.arrays import Bools, Floats, Ints
 from tracesync.clocks.fit.constraints import STEADY_NS, Constraints
 from tracesync.clocks.fit.lanes import NO_LEAD
 from tracesync.clocks.fit.latencies import Latencies, closeness, student_weight
@@ -60,30 +60,34 @@ class State:
         return sharpest
 
     @cached_property
-    def unrest_ns(self) -> Floats:
-        """By knot and clock, the height of bounds that lie above their floor as smoothly as only tight ones do.
+    def _strays(self) -> tuple[Ints, Floats, Bools]:
+        """The bounds that lie above their floor as smoothly as only tight ones do: which, how high, and if one-way.
 
-        Either the curve has lost them, or latency has risen for a while.
+        With no way back, the curve has lost them. With one, latency has risen for a while.
         """
         rows, wander_ns = self.rows, self.stiffness.wander_ns()
         # A lane of collectives may lie above its shared floor throughout.
         above_ns = np.minimum(self.above_floor_ns, self.slack_ns - rows.least_by_lane(self.slack_ns)[rows.lane])
         one_way, usual_ns = rows.lanes.pair[1] < 0, self.latencies.kind_floor_ns[0] * (rows.lanes.lead == NO_LEAD)
         reach_ns = REACH * np.where(one_way, wander_ns, np.minimum(usual_ns, wander_ns))
-        lost = (above_ns > 3 * self.latencies.width_ns[rows.group]) & (above_ns < reach_ns[rows.lane])
-        stray = np.flatnonzero(rows.steady(self.slack_ns, np.where(lost, np.minimum(STEADY_NS, above_ns / 3), -1)))
-        unrest_ns = np.zeros(self.bend_ns.shape)
+        high = (above_ns > 3 * self.latencies.width_ns[rows.group]) & (above_ns < reach_ns[rows.lane])
+        stray = np.flatnonzero(rows.steady(self.slack_ns, np.where(high, np.minimum(STEADY_NS, above_ns / 3), -1)))
+        return stray, above_ns[stray], one_way[rows.lane[stray]]
+
+    def unrest_ns(self, with_one_way: bool) -> Floats:
+        """By knot and clock, the height of the strays there."""
+        rows, unrest_ns, (stray, height_ns, one_way) = self.rows, np.zeros(self.bend_ns.shape), self._strays
         for clock, knot in product((rows.source[stray], rows.target[stray]), (rows.knot[stray], rows.knot[stray] + 1)):
-            np.maximum.at(unrest_ns, (knot, clock), above_ns[stray])
+            np.maximum.at(unrest_ns, (knot, clock), height_ns * (with_one_way | ~one_way))
         return unrest_ns
 
     @cached_property
     def widths_ns(self) -> Floats:
-        """For each bound: its group's width, or more where both of its clocks are in unrest."""
-        rows, widths_ns = self.rows, self.latencies.width_ns[self.rows.group]
-        if not self.unrest_ns.any():
+        """For each bound: its group's width, or more where latency has risen, so that both ways share the rise."""
+        rows, widths_ns, unrest_ns = self.rows, self.latencies.width_ns[self.rows.group], self.unrest_ns(False)
+        if not unrest_ns.any():
             return widths_ns
-        between_ns = np.maximum(self.unrest_ns[:-1], self.unrest_ns[1:])
+        between_ns = np.maximum(unrest_ns[:-1], unrest_ns[1:])
         local_ns = np.minimum(between_ns[rows.knot, rows.source], between_ns[rows.knot, rows.target])
         return np.maximum(widths_ns, local_ns[: rows.bounds])
 
@@ -100,6 +104,8 @@ class State:
         above_ns, floor_weight, plain_weight = np.zeros((3, len(values_ns)))
         above_ns[:bounds] = values_ns[:bounds] - self.rows.floors_ns(terms_ns)
         floor_weight[:bounds] = closeness(above_ns[:bounds], self.widths_ns) / self.widths_ns**2
+        lost = self._strays[0][self._strays[2]]  # they pull as hard as a tight bound ever does, however far they are
+        floor_weight[lost] = 0.3 / (self.widths_ns[lost] * np.hypot(self.widths_ns[lost], above_ns[lost]))
         plain_ns = values_ns.copy()
         plain_ns[:bounds] -= self._wall_ns
         pressing = np.flatnonzero(plain_ns[:bounds] < 0)

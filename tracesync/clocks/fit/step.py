@@ -25,9 +25,11 @@ class Draw:
 
 
 class Step:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, wall: bool = True) -> None:
+        """The wall at zero slack holds a clock from one side only, so an estimate of its error leaves it out."""
         self.state = state
         self._forces = state.forces(state.values_ns, state.latencies.terms_ns)
+        self._forces.plain_weight[: state.rows.bounds] *= wall
         self._term_weight = state.latencies.prior_weight()
         self._system = _system(state, self._forces, self._term_weight)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tracesync.clocks.arrays import Bools, Floats
+from tracesync.clocks.lines import WARM_UP_RATE, WARM_UP_SECONDS
 
 KINK_FREEDOM = 2.0
 """Student's degrees of freedom for a change of rate. NTP steps a rate at once, and such a knot must be let go."""
@@ -109,6 +110,12 @@ class Stiffness:
         usual = knots / len(seen)
         kinks = (seen / roughness + KINK_FREEDOM) / (usual + KINK_FREEDOM)
         return replace(self, ceiling=ceiling, roughness=roughness, kinks=kinks)
+
+    def warming_until(self, seen_s: float) -> "Stiffness":
+        """A host warms up as a job starts. Before the first bound nothing shows how fast, so allow for the usual."""
+        warm = (1e9 * WARM_UP_RATE) ** 2 / WARM_UP_SECONDS / self.roughness
+        unseen = self.knots_s[1:-1, None] < min(seen_s, 2 * WARM_UP_SECONDS)
+        return replace(self, kinks=np.maximum(self.kinks, unseen * warm))
 
     def between_knots_ns(self) -> Floats:
         """For each clock, the deviation of its wander from the straight piece between two knots."""

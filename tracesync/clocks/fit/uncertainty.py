@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tracesync.clocks.arrays import Floats
-from tracesync.clocks.fit.latencies import closeness
 from tracesync.clocks.fit.problem import Problem
 from tracesync.clocks.fit.state import State
 from tracesync.clocks.fit.step import Step
@@ -15,7 +14,7 @@ LATENCY_DOUBT = 0.7
 """Where nothing measures a latency, the usual one may be off by this share."""
 UNSEEN_ROUGHNESS = 0.1
 """Of the default. Where no message looks, a clock may be rougher than where they do."""
-FEW_TIGHT = 6
+FEW_BOUNDS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class Errors:
     def of(cls, problem: Problem, state: State) -> "Errors":
         roughness = np.maximum(state.stiffness.roughness, UNSEEN_ROUGHNESS * problem.roughness)
         stiffness = replace(state.stiffness, roughness=roughness)
-        step, random = Step(replace(state, stiffness=stiffness)), np.random.default_rng(1)
+        step, random = Step(replace(state, stiffness=stiffness), wall=False), np.random.default_rng(1)
         draws = min(max(2**19 // (state.bend_ns.size + state.rows.bounds), 6), 32)
         variances = np.zeros((2, *state.bend_ns.shape))
         for _ in range(draws):
@@ -39,7 +38,9 @@ class Errors:
             variances += np.square([error_ns, shape_of(stiffness.knots_s, error_ns)]) / draws
         unseen = stiffness.between_knots_ns() ** 2
         whole_ns, shape_ns = SIGMAS_99 * np.sqrt(variances + unseen + unseen[0] + problem.axis.tick_ns**2 / 6)
-        return cls(np.maximum(whole_ns + state.unrest_ns, problem.unanchored * _play_ns(state)), shape_ns)
+        unrest_ns = state.unrest_ns(True)
+        whole_ns += unrest_ns * (unrest_ns > 4 * whole_ns)  # low strays are mostly chance
+        return cls(np.maximum(whole_ns, problem.unanchored * _play_ns(state)), shape_ns)
 
 
 def shape_of(knots_s: Floats, curves: Floats) -> Floats:
@@ -50,11 +51,15 @@ def shape_of(knots_s: Floats, curves: Floats) -> Floats:
 
 
 def _play_ns(state: State) -> Floats:
-    """How far a clock with only a few tight bounds could move without a violation: they may be tight by chance."""
+    """How far each clock could move without a violation, if bounds are so few that they may be tight by chance."""
     rows, clocks = state.rows, state.bend_ns.shape[1]
-    weights = closeness(state.above_floor_ns, np.minimum(state.widths_ns, 3 * state.sharpest_ns.min()))
-    tight = sum(np.bincount(clock[: rows.bounds], weights, clocks) for clock in (rows.source, rows.target))
-    room_ns, least_ns = np.full((2, clocks), np.inf), rows.least_by_lane(state.slack_ns)
-    np.minimum.at(room_ns[0], rows.lanes.source, least_ns)
-    np.minimum.at(room_ns[1], rows.lanes.target, least_ns)
-    return np.where(tight < FEW_TIGHT, np.nan_to_num(room_ns, posinf=0).max(axis=0), 0)
+    few = np.bincount(rows.target, minlength=clocks) < FEW_BOUNDS
+    play_ns = np.zeros(clocks)
+    if few.any():
+        least_ns, ends = np.maximum(rows.least_by_lane(state.slack_ns), 0), (rows.lanes.source, rows.lanes.target)
+        for source, target in (ends, ends[::-1]):  # the shortest chain of slack from clock 0, and to it
+            room_ns = np.where(np.arange(clocks), np.inf, 0)
+            while np.any((chained_ns := room_ns[source] + least_ns) < room_ns[target]):
+                np.minimum.at(room_ns, target, chained_ns)
+            play_ns = np.maximum(play_ns, np.nan_to_num(room_ns, posinf=0))
+    return play_ns * few
