@@ -46,7 +46,7 @@ class Analysis:
     before: Census | None = None
     """As the input's own readers show it. None where no message was looked at."""
     after: Census | None = None
-    repair: Repair = Repair()  # noqa: RUF009 (frozen)
+    repair: Repair = Repair()
     contradictions: int = 0
     """Messages and collectives that the fit set aside."""
     output: Path | None = None
