@@ -1,7 +1,6 @@
 """Fixtures that tests of every part use."""
 
 import subprocess
-import tarfile
 
 import pytest
 from hypothesis import settings
@@ -33,8 +32,7 @@ def shared_trace(tmp_path_factory):
             archive = next(SHARED.glob(f"traces/*/{name}.tar.xz"), None)
             if archive is None:
                 pytest.skip("the shared traces are absent")
-            with tarfile.open(archive) as contents:
-                contents.extractall(folder, filter="data")
+            subprocess.run(["tar", "--no-same-owner", "-xf", archive, "-C", folder], check=True)
         return folder / name
 
     return unpack

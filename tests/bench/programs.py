@@ -5,7 +5,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tarfile
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -48,8 +47,7 @@ def otf2_of_the_python_package(folder):
             output_of([sys.executable, "-m", "pip", *download])
         except BenchError as error:
             raise BenchError(NO_OTF2) from error
-        with tarfile.open(folder / f"{name}.tar.gz") as archive:
-            archive.extractall(folder, filter="data")
+        output_of(["tar", "--no-same-owner", "-xf", folder / f"{name}.tar.gz", "-C", folder])
         templates = Path("common/utils/src/exception")
         codes = ["OTF2", "share/otf2/otf2.errors", header, folder / "errors.h", templates / "ErrorCodes.tmpl.h"]
         output_of([templates / "finalize_error_codes.sh", *codes], cwd=source)
