@@ -83,6 +83,7 @@ def test_open_mpi_brings_the_wrapper_to_other_hosts(name, own, tmp_path):
     network = unshared("--net", setup=PRIVATE_NETWORK)
     agent = {"OMPI_MCA_plm_rsh_agent" if name == "openmpi4" else "PRTE_MCA_plm_ssh_agent": PROGRAMS / "ssh.sh"}
     agent["OMPI_MCA_oob_tcp_if_include"] = "v0"
+    agent["TMPDIR"] = tmp_path  # any user is uid 0 here, and the real root may own Open MPI's folder for that uid
     unforwarded = launch([*network, *remote, "printenv", "LD_PRELOAD"], tmp_path, mpi, hosts(1), agent)
     assert (unforwarded.returncode, unforwarded.stdout) == (1, "")
     command = [*network, TRACESYNC, "run", "-o", "mine", "--", "nice", *remote, *job("plain", mpi=name)[-2:]]
