@@ -1,5 +1,7 @@
-# mypy: disable-error-code="valid-type, untyped-decorator, no-any-return, attr-defined"
+# mypy: disable-error-code="valid-type, untyped-decorator, no-any-return, attr-defined, arg-type"
 """Sorts the MPI events of one process into runs, in the order in which MPI matches them."""
+
+from contextlib import suppress
 
 import cython
 import numpy as np
@@ -16,6 +18,7 @@ Slot = cython.struct(ticks=int64_t, position=uint32_t, tag=uint32_t, run=uint32_
 """An END, in the order of posting. A receive takes its slot when it is posted, and fills it when it completes."""
 
 CHUNK_SLOTS = 1 << 19  # large enough for huge pages
+SPARE_CHUNKS = 12  # 150 MB
 
 SEND = cython.declare(uint8_t, Kind.SEND)
 ISEND = cython.declare(uint8_t, Kind.ISEND)
@@ -43,6 +46,7 @@ COLLECTIVES = cython.declare(cython.int, rows.COLLECTIVES)
 class Collector:
     first_position = cython.declare(uint32_t, visibility="public")
     chunks: list  # type: ignore[type-arg]
+    spare: object
     next_slot: cython.pointer[Slot]
     chunk_end: cython.pointer[Slot]
     runs: Pile
@@ -57,8 +61,9 @@ class Collector:
     entered: Table
     blocked_in: Table
 
-    def __init__(self) -> None:
-        self.chunks = []
+    def __init__(self, spare: object) -> None:
+        """`spare` is a deque in which collectors leave chunks for each other: fresh pages cost more than all else."""
+        self.chunks, self.spare = [], spare
         self.runs = Pile(rows.RUN)
         self.run_index, self.sending, self.receiving = Table(), Table(), Table()
         self.probed, self.probed_receiving, self.entered, self.blocked_in = Table(), Table(), Table(), Table()
@@ -70,7 +75,7 @@ class Collector:
         if self.chunk_end - self.next_slot < 2 * calls.shape[0]:
             self._close_chunk()
             slots = max(2 * calls.shape[0], min(CHUNK_SLOTS, 4096 << 2 * len(self.chunks)))
-            self.chunks.append(np.empty(slots * cython.sizeof(Slot), np.uint8))
+            self.chunks.append(self._chunk(slots))
             self.next_slot = _first_slot(self.chunks[len(self.chunks) - 1])
             self.chunk_end = self.next_slot + cython.cast(cython.Py_ssize_t, slots)
         threaded: cython.bint = threads is not None
@@ -98,7 +103,15 @@ class Collector:
                         )
                         addresses[slot.run] += cython.sizeof(End)
                     slot += 1
+            if len(chunk.base) == CHUNK_SLOTS * cython.sizeof(Slot) and len(self.spare) < SPARE_CHUNKS:
+                self.spare.append(chunk.base)
         return runs[runs["count"] > 0], ends
+
+    def _chunk(self, slots: int) -> object:
+        if slots == CHUNK_SLOTS:
+            with suppress(IndexError):
+                return self.spare.pop()
+        return np.empty(slots * cython.sizeof(Slot), np.uint8)
 
     def _close_chunk(self) -> None:
         if self.chunks:
@@ -114,12 +127,15 @@ class Collector:
         slot: cython.pointer[Slot]
         if kind in (SEND, ISEND):
             slot = self._reserve(1)
-            self._complete(self._address(slot, call, SENDS), call)
+            self._address(slot, call, SENDS)
+            self._complete(slot, call)
             if kind == ISEND:
                 _keep(self.sending, call.request, slot)
         elif kind in (RECV, IRECV_DONE):
             slot = cython.NULL if kind == RECV else _take(self.receiving, call.request)
-            self._complete(self._address(slot if slot else self._reserve(1), call, RECEIVES), call)
+            slot = slot if slot else self._reserve(1)
+            self._address(slot, call, RECEIVES)
+            self._complete(slot, call)
         elif kind == IRECV_POST:
             _keep(self.receiving, call.request, self._reserve(1))
         elif kind == ISEND_DONE:
@@ -134,12 +150,15 @@ class Collector:
         elif kind in (COLLECTIVE_END, ICOLLECTIVE_DONE):
             slot = _take(self.blocked_in, thread) if kind == COLLECTIVE_END else _take(self.entered, call.request)
             if slot != cython.NULL and call.op <= LAST_OP:
-                self._complete(self._address(slot + 1, call, COLLECTIVES), call)
+                self._address(slot + 1, call, COLLECTIVES)
+                self._complete(slot + 1, call)
                 slot[1].tag = call.op | (SENT if call.sent else 0) | (RECEIVED if call.received else 0)
                 slot.run, slot.tag, slot.complete = slot[1].run, call.peer, True
                 self._run(slot.run).count += 1
         elif kind == MPROBE:
-            _keep(self.probed, call.message, self._address(self._reserve(1), call, RECEIVES))
+            slot = self._reserve(1)
+            self._address(slot, call, RECEIVES)
+            _keep(self.probed, call.message, slot)
         elif kind == IMRECV_POST:
             _keep(self.probed_receiving, call.request, _take(self.probed, call.message))
         elif kind in (MRECV, IMRECV_DONE):
@@ -172,10 +191,10 @@ class Collector:
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    @cython.exceptval(check=True)
+    @cython.exceptval(-1)
     def _address(
         self, slot: cython.pointer[Slot], call: cython.pointer[cython.const[Call]], side: cython.int
-    ) -> cython.pointer[Slot]:
+    ) -> cython.int:
         # No group has 2^30 members, so all higher numbers, MPI_PROC_NULL among them, can share a run.
         peer: uint64_t = 0 if side == COLLECTIVES else min(call.peer, (1 << 30) - 1)
         key: uint64_t = cython.cast(uint64_t, call.comm) << 32 | peer << 2 | side
@@ -186,7 +205,7 @@ class Collector:
                 cython.cast(cython.pointer[Run], self.runs.add(1))[0] = Run(0, side, call.comm, peer, 0, 0)
             self.last_key[side], self.last_run[side] = key, index[0]
         slot.run, slot.tag = self.last_run[side], call.tag
-        return slot
+        return 0
 
     @cython.cfunc
     @cython.inline

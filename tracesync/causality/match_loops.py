@@ -85,9 +85,9 @@ def _pair_by_tag(
     tags.reset(16)
     pile.count = spare.count = 0
     for i in range(link.count):
-        _channel(cython.address(sends[i]), tags, pile).sends += 1
+        _count(cython.address(sends[i]), True, tags, pile)
     for i in range(received):
-        _channel(cython.address(receives[i]), tags, pile).receives += 1
+        _count(cython.address(receives[i]), False, tags, pile)
 
     channels: cython.pointer[Channel] = cython.cast(cython.pointer[Channel], pile.data)
     channel: cython.pointer[Channel]
@@ -115,15 +115,18 @@ def _pair_by_tag(
 
 @cython.cfunc
 @cython.nogil
-@cython.exceptval(check=True)
-def _channel(end: cython.pointer[End], tags: Table, pile: Pile) -> cython.pointer[Channel]:
-    """The channel of this row. Its number replaces the row's tag."""
+@cython.exceptval(-1)
+def _count(end: cython.pointer[End], is_send: cython.bint, tags: Table, pile: Pile) -> cython.int:
+    """Count a row in its channel, whose number replaces the row's tag."""
     index: cython.pointer[int64_t] = tags.slot(end.tag)
     if index[0] < 0:
         index[0] = pile.count
         cython.cast(cython.pointer[Channel], pile.add(1))[0] = Channel(0, 0, 0, 0)
     end.tag = index[0]
-    return cython.cast(cython.pointer[Channel], pile.data) + index[0]
+    channel: cython.pointer[Channel] = cython.cast(cython.pointer[Channel], pile.data) + index[0]
+    channel.sends += is_send
+    channel.receives += not is_send
+    return 0
 
 
 def assign_roles(gatherings: cython.const[Gathering][::1], members: cython.const[Member][::1]) -> int:

@@ -38,7 +38,7 @@ def count_violations(sweep: Sweep) -> Census:
                         bins[0, _latency_bin(slack)] += 1
                     else:
                         bins[1, _latency_bin(-cython.cast(uint64_t, slack))] += 1
-                        _pair(block + i, index, pairs).reversed += 1
+                        _blame(block + i, index, pairs)
                 continue
             worst: cython.pointer[Ordering] = block
             for i in range(sweep.filled):
@@ -47,7 +47,7 @@ def count_violations(sweep: Sweep) -> Census:
                 if i + 1 == sweep.filled or block[i + 1].opens:
                     collectives += 1
                     if _slack(worst) < 0:
-                        _pair(worst, index, pairs).broken += 1
+                        _blame(worst, index, pairs)
     found = pairs.rows()
     return Census(
         messages=int(latencies.sum()),
@@ -141,15 +141,17 @@ def _latency_bin(ticks: uint64_t) -> cython.int:
 
 @cython.cfunc
 @cython.nogil
-@cython.exceptval(check=True)
-def _pair(row: cython.pointer[Ordering], index: Table, pairs: Pile) -> cython.pointer[Pair]:
+@cython.exceptval(-1)
+def _blame(row: cython.pointer[Ordering], index: Table, pairs: Pile) -> cython.int:
     place: cython.pointer[int64_t] = index.slot(row.source << 32 | row.target)
     if place[0] < 0:
         place[0] = pairs.count
         cython.cast(cython.pointer[Pair], pairs.add(1))[0] = Pair(row.source, row.target, 0, 0, 0)
     pair: cython.pointer[Pair] = cython.cast(cython.pointer[Pair], pairs.data) + place[0]
     pair.worst_ticks = max(pair.worst_ticks, -_slack(row))
-    return pair
+    pair.reversed += row.kind == 0
+    pair.broken += row.kind != 0
+    return 0
 
 
 @cython.cfunc

@@ -1,5 +1,6 @@
 """One worker's share of a trace: it scans, matches, sweeps and rewrites the processes that it owns."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -51,7 +52,7 @@ class Worker:
         """Each stream's extent, the runs of collectives, and how many messages name an unknown communicator."""
         by_size = sorted(self._streams_of, key=lambda process: -self._size_bytes(self._streams_of[process]))
         with self._progress("Reading") as progress:
-            scanned = self._threads.map(partial(self._scan_process, self._advance(progress)), by_size)
+            scanned = self._threads.map(partial(self._scan_process, self._advance(progress), deque()), by_size)
         self._ends = [ends for _, _, ends in scanned]
         runs = np.frombuffer(b"".join(runs.data for _, runs, _ in scanned), RUN)
         self._runs = runs = resolve_peers(runs, self.trace.communicators)
@@ -98,11 +99,13 @@ class Worker:
             )
         return dict(zip(by_size, written, strict=True))
 
-    def _scan_process(self, advance: Advance, process: int) -> tuple[dict[int, Extent], Rows, Rows]:
+    def _scan_process(
+        self, advance: Advance, spare: deque[object], process: int
+    ) -> tuple[dict[int, Extent], Rows, Rows]:
         """Positions count through the streams from the last to the first. Only if another than the main thread calls
         MPI are the calls held back, to be merged."""
         main, *others = self._streams_of[process]
-        collector = Collector()
+        collector = Collector(spare)
         extents: dict[int, Extent] = {}
         threads: list[Rows] = []
         events = 0
