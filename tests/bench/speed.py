@@ -125,7 +125,8 @@ def peers(bench):
         bench.compare(trace, _basics(trace) | {"copy with the otf2 package": commands.bindings_copy(trace)})
     with bench.input(otf2_trace, RANKS, bench.size(MEDIUM)) as trace:
         if scalasca := commands.scalasca(trace):
-            timings = bench.compare(trace, _basics(trace) | {"Scalasca": scalasca})
+            runs = max(1, bench.runs // 3)  # one takes about a minute
+            timings = bench.compare(f"{trace}; runs: {runs}", _basics(trace) | {"Scalasca": scalasca}, runs)
             bench.at_least("peers: speed of fix ÷ Scalasca", _ratio(timings, "Scalasca", "fix"), 10)
         else:
             print(f"\nScalasca is left out: {commands.SCALASCA} or its mpirun is not on PATH.")
