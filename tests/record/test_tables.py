@@ -120,6 +120,9 @@ def test_of_the_ranks_of_one_host_the_first_drift_column_counts(read):
         (PLAIN + "5 Beta -52000732 0 0\n", "line 5: host Beta already has another offset in line 3"),
         (MPISYNC + "beta 0.000004 -0.052101\n", "line 4: host beta already has another offset in line 2"),
         ("wallclock a a\n1 0 5000000000\n", "line 2: the columns of host a disagree"),
+        (MPISYNC + "Total 0.000013 5.200000\n", "line 4: Total seems to sum up the hosts"),
+        ("hostname,offset_median\nalpha,0\nbeta,8\nAVERAGE:,4\n", "line 4: AVERAGE: seems to sum up"),
+        ("wallclock alpha beta sum\n1 0 5 5\n", "line 1: sum seems to sum up"),
         (PLAIN + "9 delta 123\n", "line 5: 3 fields, not 5"),
         (PLAIN.replace("-52000731", "-52,000,731"), "line 3: '-52,000,731' is not a plain number"),
         (PLAIN.replace("-52000731", "-52 000 731"), "line 3: 7 fields, not 5"),
@@ -146,6 +149,10 @@ def test_of_the_ranks_of_one_host_the_first_drift_column_counts(read):
 def test_a_faulty_table_is_refused_by_its_line(read, text, complaint):
     with pytest.raises(TracesyncError, match=rf"table\.txt.*{complaint}"):
         read(text)
+
+
+def test_a_host_that_is_named_like_a_total_is_read_with_its_domain(read):
+    assert read("total1 0 0\ntotal.example.org 0.000004 1\n").hosts == ("total1", "total.example.org")
 
 
 def test_a_missing_or_huge_file_is_refused(tmp_path):

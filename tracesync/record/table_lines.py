@@ -9,11 +9,11 @@ from decimal import Decimal
 from pathlib import Path
 
 from tracesync.errors import TracesyncError
+from tracesync.record.cells import MAX_RANKS
 
 MAX_BYTES = 64 * 2**20
 """Room for a drift table of 1,000 hosts and 3,000 rows."""
 MAX_LINES = 2**20
-MAX_RANK = 2**24
 _MAX_NS = 2**62  # 146 years, so that two such values add up without overflow
 _MAX_HOST_LETTERS = 255  # the limit of DNS and of gethostname
 _NUMBER = re.compile(r"[+-]?(\d{1,24}(\.\d{0,24})?|\.\d{1,24})([eE][+-]?\d{1,3})?", re.ASCII)
@@ -21,6 +21,7 @@ _NUMERIC = re.compile(r"[+-]?[.,]?\d[\d.,eE+-]*")
 _COMMENT = re.compile(r"(?:^|\s)#")
 # A spreadsheet's separator follows the first field. A comma within the first of several numbers is none.
 _SEPARATOR = re.compile(r'\s*+(?!\d+,\d+\s+-?\d)(?:"[^"]*"|[^\s,;|]*+)\s*+([,;|])')
+_SUMMARY = re.compile(r"((grand|sub)[_-]?)?totals?:?|(sum|average|avg|mean|median):?", re.IGNORECASE)
 _NO_VALUE = {"", "nan", "-nan"}  # ovnisync prints NaN as the deviation of a single sample
 
 
@@ -51,6 +52,8 @@ class Line:
         name = self.fields[column]
         if not 0 < len(name) <= _MAX_HOST_LETTERS or " " in name or not name.isprintable():
             raise self.error(f"{name[:40]!r} is no host name; separate the fields in the same way throughout")
+        if _SUMMARY.fullmatch(name):
+            raise self.error(f"{name} seems to sum up the hosts; delete it, or if it is a host, add its domain")
         return name
 
     def integer(self, column: int, power_of_ten: int = 0) -> int:
@@ -66,8 +69,8 @@ class Line:
 
     def rank(self, column: int) -> int:
         rank = self.integer(column)
-        if not 0 <= rank < MAX_RANK:
-            raise self.error(f"{self.fields[column]} is no rank; ranks go from 0 to {MAX_RANK - 1}")
+        if not 0 <= rank < MAX_RANKS:
+            raise self.error(f"{self.fields[column]} is no rank; ranks go from 0 to {MAX_RANKS - 1}")
         return rank
 
     def real(self, column: int) -> float:
