@@ -115,7 +115,7 @@ def test_the_ranks_need_no_common_folder(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "hosts", "complaint"),
     [
-        (["-o", "/dev/null/table", "-d", "9"], TWO, "cannot write /dev/null/table"),
+        (["-o", "long" * 99, "-d", "9"], TWO, "cannot write longlong"),
         (["-d", "2", "--format", "mpisync"], TWO, "one measurement"),
         ([], [Host("alpha"), Host("ALPHA.example.org", offset_s=5)], "two clocks go by the host name"),
     ],

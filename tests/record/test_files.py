@@ -167,6 +167,6 @@ def test_launches_are_found_among_other_things(launch, tmp_path):
         read_record(tmp_path / "empty")
 
 
-def test_damaged_records_are_read_or_refused_in_one_line():
-    outcomes = fuzz(500)
-    assert min(outcomes["read"], outcomes["refused"]) > 100
+def test_damaged_records_are_read_or_refused_in_one_line(tmp_path):
+    outcomes = fuzz(tmp_path, 500, seed=0)
+    assert min(outcomes["passed"], outcomes["refused"]) > 100

@@ -103,7 +103,7 @@ def test_a_full_disk_gets_one_warning(when, tmp_path):
     (tmp_path / "small").mkdir()
     setup = f"mount -t tmpfs -o size=256k none {tmp_path}/small"
     if when == "before":
-        setup += f"; cat /dev/zero >{tmp_path}/small/filler 2>/dev/null || true"
+        setup += f"; fallocate -l 256KiB {tmp_path}/small/filler"
     command = [*unshared("--mount", setup=setup), TRACESYNC, "run", "-o", "small", "--", *job("fill", "small/filler")]
     done = launch(command, tmp_path, None, hosts(2))
     assert (done.returncode, done.stdout) == (0, "done\n")

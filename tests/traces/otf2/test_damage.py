@@ -106,12 +106,12 @@ def test_definitions_past_the_limit_are_refused_unread(small):
     "make",
     [
         os.mkfifo,
-        lambda path: path.symlink_to("/dev/zero"),
+        lambda path: (os.mkfifo(pipe := path.with_name("pipe")), path.symlink_to(pipe)),
         lambda path: path.symlink_to(path.name),
         lambda path: path.symlink_to("gone"),
         lambda path: path.write_text("text\n" * 99),
     ],
-    ids=["fifo", "device", "loop", "dangling", "foreign"],
+    ids=["fifo", "link to a fifo", "loop", "dangling", "foreign"],
 )
 def test_anything_else_in_the_place_of_a_file_is_named(small, tmp_path, name, make):
     (small.parent / name).unlink()
