@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.analyses import cluster, small
+from tests.ovni_writer import Event, execute, write_stream
 from tracesync.reports.summary import print_summary, summary_json
 
 
@@ -28,3 +29,17 @@ def test_the_summary_of_many_hosts_is_short_and_its_json_is_whole(capsys):
 def test_the_summary_loads_no_library_for_pages_or_terminals():
     code = "import sys, tracesync.reports.summary; print({'rich', 'jinja2', 'plotly'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_of_many_salvaged_streams_the_first_are_named_and_report_all_names_the_rest(cli, tmp_path):
+    for pid in range(1, 41):
+        write_stream(tmp_path / "ovni", "a.1", pid, [execute(10), Event("OHe", 20)], rank=pid - 1, ranks=40)
+    for stream in tmp_path.rglob("stream.obs"):
+        stream.write_bytes(stream.read_bytes()[:-3])
+
+    summary = cli("fix", "ovni", "--salvage").stdout
+    for text in (summary, cli("report", "ovni-synced").stdout):
+        assert text.count("stream.obs") == 8
+        assert "There are 32 more notes" in text
+    assert cli("report", "ovni-synced", "--all").stdout.count("stream.obs") == 40
+    assert len(json.loads(cli("report", "ovni-synced", "--json").stdout)["notes"]) == 40

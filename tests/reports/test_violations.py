@@ -1,6 +1,7 @@
 import json
 
 from tests.analyses import analysis, census, clock, small
+from tests.ovni_writer import write_large_trace
 from tracesync.reports.violations import print_violations, violations_json
 from tracesync.results.analysis import Checked
 
@@ -32,3 +33,11 @@ def test_a_trace_without_matches_is_not_called_consistent(capsys):
     text = capsys.readouterr().out
     assert text.startswith("Order cannot be checked")
     assert "3 message events" in text
+
+
+def test_an_ovni_trace_is_not_checked_because_its_format_names_no_peers(cli, tmp_path):
+    write_large_trace(tmp_path / "ovni", 100)
+    result = cli("check", "ovni")
+    assert result.returncode == 0
+    assert result.stdout.startswith("Order cannot be checked")
+    assert "The ovni format names no peers." in result.stdout

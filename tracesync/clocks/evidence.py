@@ -23,6 +23,10 @@ class Offsets:
     def take(self, rows: "list[int] | Ints | Bools | slice") -> "Offsets":
         return Offsets(self.local_ticks[rows], self.offset_ticks[rows], self.sigma_ticks[rows])
 
+    def joined(self) -> ClockMap:
+        """The map through them all. There must be at least one."""
+        return ClockMap.through(self.local_ticks, self.offset_ticks)
+
     @classmethod
     def merged(cls, series: "list[Offsets]") -> "Offsets":
         """All of several series of one clock."""

@@ -34,7 +34,7 @@ def measured_model(
     if len(local) == 1 or (len(local) == 2 and local[0] < local[1]):  # the usual case, and much the quickest
         joined = ClockMap(np.ascontiguousarray(local), np.ascontiguousarray(offsets.offset_ticks))
     else:
-        joined = ClockMap.through(local, offsets.offset_ticks)
+        joined = offsets.joined()
     best = evidence.path or joined
     times, error = _error(evidence, first_ticks, max(first_ticks, last_ticks), ticks_per_second)
     kept = {"auto": None, "linear": [0, -1], "offset": [0]}[model]
@@ -42,7 +42,7 @@ def measured_model(
         return ClockModel(best, times, error, offsets)
 
     used = offsets.take(kept[: len(local)])
-    simpler = ClockMap.through(used.local_ticks, used.offset_ticks)
+    simpler = used.joined()
     knots = np.union1d(times, best.local_ticks.clip(times[0], times[-1]))
     error = np.interp(knots - times[0], times - times[0], error) + np.abs(simpler(knots) - best(knots))
     return ClockModel(simpler, knots, error, used)

@@ -14,6 +14,8 @@ LEAST_SIGMA_SECONDS = 100e-9
 UNKNOWN_SIGMA_SECONDS = 500e-9
 """For the best of ten ping-pongs, which is off by 0.05 to 1.7 µs in real traces."""
 WILD_SIGMAS = 10
+SIGMAS_PER_MAD = 1.4826
+"""The standard deviation of a normal distribution, over its median absolute deviation."""
 
 
 def pool_offsets(series: Sequence[Sequence[Offsets]], ticks_per_second: int) -> list[ClockEvidence]:
@@ -53,5 +55,5 @@ def _pool(clocks: Sequence[Sequence[Offsets]]) -> tuple[Ints, Ints, Floats, Floa
     # Processes are measured in turn, so carry each value to the first one's time.
     values = (offset - offset[:, :1]) - np.median(slope, axis=1)[:, None, None] * (local - local[:, :1])
     middle = np.median(values, axis=1)
-    scatter = 1.4826 * np.median(np.abs(values - middle[:, None]), axis=1)  # the MAD, as a standard deviation
+    scatter = SIGMAS_PER_MAD * np.median(np.abs(values - middle[:, None]), axis=1)
     return local[:, 0], offset[:, 0] + np.rint(middle).astype(np.int64), stated, scatter

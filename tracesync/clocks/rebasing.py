@@ -18,7 +18,7 @@ def identity(times: Ints) -> ClockEvidence:
 
 def course(evidence: ClockEvidence) -> ClockMap:
     """The best map of a clock that has offsets."""
-    return evidence.path or ClockMap.through(evidence.offsets.local_ticks, evidence.offsets.offset_ticks)
+    return evidence.path or evidence.offsets.joined()
 
 
 def against(evidence: ClockEvidence, reference: ClockEvidence, ticks_per_second: int) -> ClockEvidence:

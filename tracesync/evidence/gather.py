@@ -4,19 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from tracesync.errors import TracesyncError
+from tracesync.evidence.combining import on_rank_zero
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.own import own_evidence
-from tracesync.evidence.placing import MismatchError, on_rank_zero, place_in_record
+from tracesync.evidence.placing import MismatchError, place_in_record
 from tracesync.evidence.recorded import Pairing
 from tracesync.evidence.search import found_record, named_record
 from tracesync.evidence.spans import process_spans
 from tracesync.evidence.tabled import Tabling
-from tracesync.evidence.ties import CLOCK_CHOICES, PER_PROCESS, Tie, tie
+from tracesync.evidence.ties import CLOCK_CHOICES, Tie, tie
 from tracesync.evidence.witnesses import Violated
 from tracesync.record.files import find_records, read_record
 from tracesync.record.measure import measure
 from tracesync.record.wording import describe_record, record_notes
-from tracesync.traces.trace import Trace
+from tracesync.traces.trace import PER_PROCESS, Trace
 
 
 def gather(

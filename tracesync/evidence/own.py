@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from tracesync.clocks.evidence import ClockEvidence, Offsets
-from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.pooling import pool_offsets, rebased
 from tracesync.evidence.evidence import Evidence
-from tracesync.traces.trace import Stream, Trace
+from tracesync.traces.trace import PER_PROCESS, Stream, Trace
 
 OWN_OFFSETS = "the trace's own ClockOffsets"
 APART_SECONDS = 0.02
@@ -56,7 +55,7 @@ def evidence_as_read(trace: Trace) -> Evidence:
 def _against_first(clocks: list[ClockEvidence], first: Offsets, clock_of_stream: list[int]) -> Evidence:
     """A tracer's master need not be the first process, whose clock is our global one."""
     if first.offset_ticks.any():
-        back = ClockMap.through(first.local_ticks, first.offset_ticks).inverse()
+        back = first.joined().inverse()
         clocks = [
             replace(clock, offsets=rebased(clock.offsets, back), other_offsets=rebased(clock.other_offsets, back))
             for clock in clocks
@@ -73,7 +72,7 @@ def _assign_clocks(trace: Trace, split_hosts: frozenset[str]) -> list[int]:
     for index in sorted(range(len(trace.streams)), key=lambda index: trace.streams[index].process):
         stream = trace.streams[index]
         host = trace.processes[stream.process].host
-        alone = host is None or host in split_hosts or trace.clock_name == "per_process"
+        alone = host is None or host in split_hosts or trace.clock_name == PER_PROCESS
         known = founders[stream.process if alone else host]
         clock = _first_alike(known, stream, apart_ticks)
         if clock is None:

@@ -9,8 +9,9 @@ import numpy as np
 from tracesync.clocks.evidence import ClockEvidence
 from tracesync.clocks.rebasing import against, drift_only, from_origins, identity
 from tracesync.errors import TracesyncError
+from tracesync.evidence.combining import improved
 from tracesync.evidence.evidence import Evidence
-from tracesync.evidence.placing import MismatchError, Places, improved, parted_processes
+from tracesync.evidence.placing import MismatchError, Places, parted_processes
 from tracesync.evidence.spans import recorded_span
 from tracesync.record.conversion import NS_PER_SECOND
 from tracesync.record.measure import clock_evidence

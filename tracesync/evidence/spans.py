@@ -1,10 +1,11 @@
 """Whether a trace and a record cover the same time."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.placing import MismatchError, Places, host_clocks
-from tracesync.record.conversion import NS_PER_SECOND, unlogged_ns
+from tracesync.record.conversion import NS_PER_SECOND
 from tracesync.record.local_clocks import COLUMNS
 from tracesync.record.stamps import Record
 from tracesync.traces.trace import Trace
@@ -24,20 +25,26 @@ class Span(NamedTuple):
     def ticks(self) -> int:
         return self.last_ticks - self.first_ticks
 
-    def hull(self, other: "Span") -> "Span":
-        return Span(min(self.first_ticks, other.first_ticks), max(self.last_ticks, other.last_ticks))
+
+def hulls(spans: Iterable[tuple[int, Span]]) -> dict[int, Span]:
+    """For each owner, the span that covers all of its spans."""
+    covering: dict[int, Span] = {}
+    for owner, span in spans:
+        known = covering.get(owner, span)
+        covering[owner] = Span(min(known.first_ticks, span.first_ticks), max(known.last_ticks, span.last_ticks))
+    return covering
 
 
 def process_spans(trace: Trace, known: Evidence) -> dict[int, Span]:
     """The stored times of each process that has events, on the clock of its host."""
     of_process = host_clocks(trace, known)
-    spans: dict[int, Span] = {}
+    spans = []
     for stream, clock in zip(trace.streams, known.clock_of_stream.tolist(), strict=True):
         if stream.first_ticks is not None and clock == of_process[stream.process]:
             unread_ticks = stream.first_ticks + LONGEST_INIT_SECONDS * trace.ticks_per_second
             span = Span(stream.first_ticks, unread_ticks if stream.last_ticks is None else stream.last_ticks)
-            spans[stream.process] = span.hull(spans.get(stream.process, span))
-    return spans
+            spans.append((stream.process, span))
+    return hulls(spans)
 
 
 def recorded_span(record: Record, clock: int, clock_name: str, ticks_per_second: int) -> Span | None:
@@ -47,17 +54,14 @@ def recorded_span(record: Record, clock: int, clock_name: str, ticks_per_second:
     if not times.any():
         return None
     per_second = ticks_per_second if clock_name == "tsc" else NS_PER_SECOND
-    unlogged_ticks = unlogged_ns(record) * ticks_per_second // NS_PER_SECOND
+    unlogged_ticks = record.unlogged_ns * ticks_per_second // NS_PER_SECOND
     first, last = (int(ticks) * ticks_per_second // per_second for ticks in (times.min(), times.max()))
     return Span(first, last + unlogged_ticks)
 
 
 def overlap(trace: Trace, spans: dict[int, Span], record: Record, places: Places, clock_name: str) -> float:
     """The least share, on any host, of the shorter span that the other covers. It is a mismatch if they do not meet."""
-    traced: dict[int, Span] = {}
-    for process, span in spans.items():
-        if (clock := places[process]) is not None:
-            traced[clock] = span.hull(traced.get(clock, span))
+    traced = hulls((clock, span) for process, span in spans.items() if (clock := places[process]) is not None)
     least = 1.0
     for clock, span in traced.items():
         recorded = recorded_span(record, clock, clock_name, trace.ticks_per_second)

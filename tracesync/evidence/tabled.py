@@ -9,24 +9,19 @@ from tracesync.clocks.arrays import Ints
 from tracesync.clocks.evidence import ClockEvidence
 from tracesync.clocks.rebasing import against, drift_only
 from tracesync.errors import TracesyncError
+from tracesync.evidence.combining import improved
 from tracesync.evidence.evidence import Evidence
-from tracesync.evidence.placing import (
-    MismatchError,
-    host_clocks,
-    improved,
-    parted_processes,
-    place_by_host,
-    require_first,
-)
+from tracesync.evidence.placing import MismatchError, host_clocks, parted_processes, place_by_host, require_first
 from tracesync.evidence.spans import Span
-from tracesync.evidence.ties import ASSUMED_MONOTONIC, PER_PROCESS, Tie
+from tracesync.evidence.ties import ASSUMED_MONOTONIC, Tie
 from tracesync.record.conversion import NS_PER_SECOND, in_ticks
 from tracesync.record.hostnames import match_hosts
 from tracesync.record.measure import measured_evidence
-from tracesync.record.table_offsets import TABLE, measure_table
+from tracesync.record.measurement import TABLE
+from tracesync.record.table_offsets import measure_table
 from tracesync.record.tables import Table, read_table
 from tracesync.record.wording import CLOCK_NAMES, describe_table
-from tracesync.traces.trace import Trace
+from tracesync.traces.trace import PER_PROCESS, Trace
 
 STALE_SIGMA_NS = 100_000
 """A plain table is measured apart from the job and does not say when. This is ten seconds at 10 ppm."""

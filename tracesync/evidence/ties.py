@@ -9,10 +9,9 @@ from tracesync.evidence.recorded import Pairing
 from tracesync.evidence.spans import Span, overlap, recorded_span, seconds_from_init
 from tracesync.evidence.which_clock import choose_clock
 from tracesync.evidence.witnesses import Violated, cross_examine
-from tracesync.record.conversion import has_end
 from tracesync.record.local_clocks import COLUMNS
+from tracesync.traces.trace import PER_PROCESS
 
-PER_PROCESS = "per_process"
 CLOCK_CHOICES = (*COLUMNS, PER_PROCESS)
 ASSUMED_MONOTONIC = "Nothing shows which clock the trace is in, so CLOCK_MONOTONIC is assumed; --clock overrides that."
 
@@ -95,6 +94,6 @@ def _excess_length(pairing: Pairing, spans: dict[int, Span], named: bool) -> flo
     traced_s = max((span.ticks for span in spans.values()), default=0) / trace.ticks_per_second
     excess = (traced_s - recorded_s) / (START_UP_SECONDS + LENGTH_SHARE * recorded_s)
     # A tracer may be switched on for a part of the job only, but then only the user can tell which job it was.
-    if excess > 1 or (excess < -1 and not named and has_end(record)):
+    if excess > 1 or (excess < -1 and not named and record.has_end):
         raise MismatchError(f"it lasts {recorded_s:,.1f} s, and the trace {traced_s:,.1f} s")
     return excess

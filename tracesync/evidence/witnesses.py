@@ -9,7 +9,7 @@ from tracesync.clocks.rebasing import course
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.own import APART_SECONDS
 from tracesync.evidence.placing import MismatchError
-from tracesync.evidence.spans import Span
+from tracesync.evidence.spans import Span, hulls
 from tracesync.traces.trace import Trace
 
 Violated = Callable[[Evidence, int], float | None]
@@ -49,9 +49,7 @@ def cross_examine(
 
 
 def _largest_error_ticks(trace: Trace, evidence: Evidence, spans: dict[int, Span]) -> float:
-    traced: dict[int, Span] = {}
-    for stream, clock in zip(trace.streams, evidence.clock_of_stream.tolist(), strict=True):
-        if span := spans.get(stream.process):
-            traced[clock] = span.hull(traced.get(clock, span))
+    streams = zip(trace.streams, evidence.clock_of_stream.tolist(), strict=True)
+    traced = hulls((clock, spans[stream.process]) for stream, clock in streams if stream.process in spans)
     models = (measured_model(evidence.clocks[clock], *span, trace.ticks_per_second) for clock, span in traced.items())
     return max((float(model.error_ticks.max()) for model in models if model), default=0.0)

@@ -11,18 +11,9 @@ from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.paths import BASELINE_NS, chained, joined_path, simplified
 from tracesync.clocks.rebasing import identity
 from tracesync.record.local_clocks import LOG_NOISE_NS, RAW, LocalClock, local_clock
-from tracesync.record.stamps import Moment, Record
+from tracesync.record.stamps import Record
 
 NS_PER_SECOND = 10**9
-
-
-def has_end(record: Record) -> bool:
-    return any(one.moment == Moment.END for one in record.rounds)
-
-
-def unlogged_ns(record: Record) -> int:
-    """How long the job may have run after a host's last log row."""
-    return 0 if has_end(record) else record.log_interval_ns
 
 
 class Conversion:
@@ -34,7 +25,7 @@ class Conversion:
     def __init__(self, record: Record, clock_name: str) -> None:
         self._logs = record.logs
         self._name = clock_name
-        self._unlogged_ns = unlogged_ns(record)
+        self._unlogged_ns = record.unlogged_ns
         self._global = local_clock(record.logs[0], clock_name, self._unlogged_ns, without_steps=True)
         self._steered = local_clock(record.logs[0], "monotonic")
 
@@ -83,7 +74,7 @@ def _if_bent(path: ClockMap, offsets: Offsets) -> ClockMap | None:
     """The path, unless the line through the offsets says the same."""
     fewer = simplified(path, LOG_NOISE_NS)
     path = joined_path(fewer.local_ticks, fewer.offset_ticks)
-    line = ClockMap.through(offsets.local_ticks, offsets.offset_ticks)
+    line = offsets.joined()
     bent = len(offsets) > 2 or np.abs(line(path.local_ticks) - path.global_ticks).max() > 2 * LOG_NOISE_NS
     return path if bent else None
 

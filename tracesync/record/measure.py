@@ -13,14 +13,11 @@ from tracesync.clocks.paths import joined_path
 from tracesync.clocks.pingpong import ENVELOPE, QUICKEST, edge_estimates, estimate_rounds, joined_edges
 from tracesync.clocks.probing import estimate_probes
 from tracesync.errors import TracesyncError
-from tracesync.record.conversion import NS_PER_SECOND, Conversion, has_end, in_ticks
+from tracesync.record.conversion import NS_PER_SECOND, Conversion, in_ticks
 from tracesync.record.local_clocks import RAW, wall_clock_steps
-from tracesync.record.measurement import LINK, Measurement
+from tracesync.record.measurement import LINK, PROBE, Measurement
 from tracesync.record.stamps import Exchanges, Record
 
-ROUND_ALGORITHMS = ("tree", "linear", "median")
-"""Best first."""
-PROBE = "probe"
 _BESIDE_NS = 50_000_000
 """Half the shortest time between two probes that the wrapper keeps."""
 
@@ -37,7 +34,7 @@ def measure(record: Record, clock_name: str = RAW) -> Measurement:
         record.clock_of_rank,
         clock_name,
         offsets,
-        has_end(record),
+        record.has_end,
         _links(record),
         wall_clock_steps(record.logs),
     )
@@ -82,7 +79,7 @@ def recorded_algorithms(record: Record) -> list[str]:
 
 
 def round_estimates(record: Record, algorithm: str) -> list[Rows]:
-    """ESTIMATE rows, with their hard intervals, for each round in which one of ROUND_ALGORITHMS ran."""
+    """ESTIMATE rows, with their hard intervals, for each round in which tree, linear or median ran."""
     if algorithm == "median":
         return [estimate_median(one.barriers) for one in record.rounds if one.barriers is not None]
     return estimate_rounds(_bursts(record, algorithm), len(record.hosts), ENVELOPE if algorithm == "tree" else QUICKEST)

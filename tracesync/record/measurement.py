@@ -7,6 +7,9 @@ import numpy as np
 from tracesync.clocks.arrays import Ints, Rows
 from tracesync.clocks.evidence import Offsets
 
+PROBE, TABLE = "probe", "table"
+"""The sources of offsets besides the algorithms of a round."""
+
 LINK = np.dtype([("parent", np.int64), ("child", np.int64), ("round_trip_ns", np.int64)])
 """An edge of the sync tree, with its smallest round trip."""
 

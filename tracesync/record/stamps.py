@@ -59,3 +59,12 @@ class Record:
     origins: dict[int, int] = field(default_factory=dict)
     """For each rank whose tracer counts from an origin of its own: that origin, in `origin_clock`."""
     origin_clock: str = "monotonic"
+
+    @property
+    def has_end(self) -> bool:
+        return any(one.moment == Moment.END for one in self.rounds)
+
+    @property
+    def unlogged_ns(self) -> int:
+        """How long the job may have run after a host's last log row."""
+        return 0 if self.has_end else self.log_interval_ns

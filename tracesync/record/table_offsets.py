@@ -5,10 +5,9 @@ import numpy as np
 from tracesync.clocks.arrays import Floats, Ints
 from tracesync.clocks.evidence import Offsets
 from tracesync.clocks.lines import SIGMAS_99
-from tracesync.record.measurement import Measurement
+from tracesync.record.measurement import TABLE, Measurement
 from tracesync.record.tables import Table
 
-TABLE = "table"
 BARRIER_SIGMA_NS = 3_000
 """A barrier releases its ranks in a fixed order. That biased real ovnisync tables by 1 to 3 µs, and a modelled
 network by 7 µs, and the table's own standard deviation does not show it."""

@@ -7,7 +7,6 @@ import numpy as np
 from tracesync.clocks.arrays import Ints
 from tracesync.clocks.barriers import spread_of_deltas
 from tracesync.errors import TracesyncError
-from tracesync.record.conversion import has_end
 from tracesync.record.hostnames import first_mentions, short_names
 from tracesync.record.local_clocks import local_clock
 from tracesync.record.measure import measure
@@ -25,7 +24,7 @@ def algorithms_needed(kind: Format, algorithm: str, readings: bool) -> list[str]
 
 def tabulate(record: Record, kind: Format, algorithm: str) -> Table:
     """The table has one row of offsets, in the clock of its format."""
-    if (record.clock_of_rank < 0).any() or not has_end(record):
+    if (record.clock_of_rank < 0).any() or not record.has_end:
         raise TracesyncError("not every host was measured, so no table is written; the warning above says why")
     _refuse_shared_names(record.hosts)
     measurement = measure(record, kind.clock_name)

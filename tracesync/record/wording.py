@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from tracesync.record.conversion import has_end
 from tracesync.record.local_clocks import COLUMNS
-from tracesync.record.measure import PROBE, recorded_algorithms
+from tracesync.record.measure import recorded_algorithms
+from tracesync.record.measurement import PROBE
 from tracesync.record.stamps import Record
 from tracesync.record.tables import Format, Table
 
@@ -34,7 +34,7 @@ def describe_table(table: Table, path: Path) -> str:
 
 def record_notes(record: Record) -> tuple[str, ...]:
     notes = []
-    if not has_end(record) and len(record.hosts) > 1:
+    if not record.has_end and len(record.hosts) > 1:
         notes.append(NO_END)
     if unwritten := int((record.clock_of_rank < 0).sum()):
         notes.append(f"The record lacks {unwritten} of {len(record.clock_of_rank)} ranks: a host could not write.")

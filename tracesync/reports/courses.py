@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from tracesync.clocks.arrays import Floats, Ints
-from tracesync.clocks.maps import ClockMap
 from tracesync.clocks.models import ClockModel
 from tracesync.record.measurement import Measurement
 from tracesync.reports.hosts import Host, to_ns
@@ -52,5 +51,5 @@ def _disagreement_ns(measurement: Measurement, host: Host) -> int | None:
     if not len(tree) or not len(median):
         return None if clock else 0
     # The two run one after the other, and the clock drifts meanwhile.
-    by_tree = ClockMap.through(tree.local_ticks, tree.offset_ticks)(median.local_ticks)
+    by_tree = tree.joined()(median.local_ticks)
     return int(np.abs(by_tree - median.local_ticks - median.offset_ticks).max())

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tracesync.clocks.pooling import SIGMAS_PER_MAD
+from tracesync.record.measurement import TABLE
 from tracesync.reports import words
 from tracesync.reports.courses import measured_clock
 from tracesync.reports.hosts import Host, saw_traffic, to_ns, was_probed
@@ -99,7 +101,7 @@ def _odd_drift(_: Analysis, hosts: Sequence[Host]) -> Iterator[Finding]:
     # Against the median, because the odd one may be rank 0's host. Of two, nothing says which is right.
     values = np.array(list(drifts.values()))
     usual = float(np.median(values)) if len(drifts) > 2 else 0.0
-    sigma = 1.4826 * float(np.median(np.abs(values - usual)))  # of a normal law with this median deviation
+    sigma = SIGMAS_PER_MAD * float(np.median(np.abs(values - usual)))
     limit = min(max(ODD_DRIFT_PPM, ODD_DRIFT_SIGMAS * sigma), WILD_DRIFT_PPM)
 
     def excess(host: Host) -> float:
@@ -132,7 +134,7 @@ def _no_end(analysis: Analysis, hosts: Sequence[Host]) -> Iterator[Finding]:
     measurement = analysis.measurement
     if measurement is None or measurement.has_end or len(hosts) < 2:
         return
-    if "table" in measurement.offsets:
+    if TABLE in measurement.offsets:
         yield Finding(
             "one_round",
             "The table measures each clock only once.",

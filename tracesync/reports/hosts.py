@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tracesync.clocks.models import ClockModel
+from tracesync.record.measurement import PROBE
 from tracesync.reports import words
 from tracesync.reports.screen import Column
 from tracesync.results.analysis import Analysis, Member
@@ -41,10 +42,6 @@ def to_ns(ticks: int, ticks_per_second: int) -> int:
     return (2 * int(ticks) * 10**9 + ticks_per_second) // (2 * ticks_per_second)
 
 
-def process_label(member: Member) -> str:
-    return member.name if member.rank is None else f"rank {member.rank}"
-
-
 def hosts_of(analysis: Analysis) -> list[Host]:
     groups: dict[tuple[str | None, int], list[Member]] = defaultdict(list)
     for member in analysis.members:
@@ -56,7 +53,7 @@ def hosts_of(analysis: Analysis) -> list[Host]:
             label = name
         else:
             ranks = [member.rank for member in members if member.rank is not None]
-            processes = f"ranks {words.ranges(ranks)}" if len(ranks) > 1 else process_label(members[0])
+            processes = f"ranks {words.ranges(ranks)}" if len(ranks) > 1 else members[0].label
             label = f"{name} ({processes})" if name else processes
         hosts.append(_measure(analysis, label, members))
     return hosts
@@ -95,7 +92,7 @@ def _shows_rate(analysis: Analysis, model: ClockModel) -> bool:
 
 
 def was_probed(analysis: Analysis) -> bool:
-    return analysis.measurement is not None and "probe" in analysis.measurement.offsets
+    return analysis.measurement is not None and PROBE in analysis.measurement.offsets
 
 
 def saw_traffic(analysis: Analysis) -> bool:

@@ -4,7 +4,7 @@ from tracesync.reports import words
 from tracesync.reports.hosts import noun_for, saw_traffic
 from tracesync.reports.plots import plots_of
 from tracesync.reports.report import Report
-from tracesync.reports.summary import changes, method
+from tracesync.reports.summary import changes, first_notes, method
 from tracesync.reports.templating import asset, page_of, plotting_scripts
 from tracesync.reports.violations import host_pairs
 
@@ -21,7 +21,7 @@ def report_html(report: Report) -> str:
         report=report,
         noun=noun_for(report.hosts),
         tiles=_tiles(report),
-        facts=[("Used", method(analysis)), *changes(analysis), *(("Note", note) for note in report.notes)],
+        facts=[("Used", method(analysis)), *changes(analysis), *(("Note", note) for note in first_notes(report.notes))],
         rows=[(row, number_of[row.host, row.clock]) for row in report.ranks],
         compared=any(row.disagreement_ns is not None for row in report.ranks),
         pairs=pairs[:_PAIRS_LISTED],

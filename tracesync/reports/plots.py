@@ -11,7 +11,7 @@ from tracesync.clocks.models import ClockModel
 from tracesync.reports import words
 from tracesync.reports.courses import corners, off_line_ticks
 from tracesync.reports.report import Report
-from tracesync.reports.violations import Pair, place_of
+from tracesync.reports.violations import Pair
 from tracesync.results.analysis import Analysis
 
 _CURVE_POINTS = 100_000  # of all clocks together: about 1.5 MB of the page
@@ -101,7 +101,7 @@ def _pair_map(analysis: Analysis, pairs: Sequence[Pair]) -> Plot | None:
     """Of many hosts, neighbours share a cell."""
     if not pairs:
         return None
-    places = list(dict.fromkeys(map(place_of, analysis.members)))
+    places = list(dict.fromkeys(member.place for member in analysis.members))
     size = -(-len(places) // _MAP_SIDE)
     cell = {place: number // size for number, place in enumerate(places)}
     blocks = [places[first : first + size] for first in range(0, len(places), size)]

@@ -9,6 +9,7 @@ from tracesync.reports.violations import counts_json, traffic, unmatched_in_word
 from tracesync.results.analysis import Analysis
 
 _HOSTS_SHOWN = 16  # with the lines around it, the table about fits a terminal of 24 lines
+_NOTES_SHOWN = 8  # those on the evidence come first and are fewer, but salvage may add one for every stream
 
 
 def print_summary(analysis: Analysis) -> None:
@@ -20,7 +21,7 @@ def print_summary(analysis: Analysis) -> None:
     describe_changes(screen, analysis)
     if analysis.before and (unmatched := unmatched_in_words(analysis.before)):
         screen.say(f"{unmatched}.", "yellow", label="Not checked: ")
-    describe_notes(screen, analysis.notes)
+    describe_notes(screen, first_notes(analysis.notes))
     if analysis.output is not None:
         screen.say(str(analysis.output), "bold", label="Wrote: ")
     screen.show()
@@ -82,6 +83,14 @@ def changes(analysis: Analysis) -> list[tuple[str, str]]:
         shift = words.offset(to_ns(analysis.shift_ticks, rate))
         lines.append(("Shift", f"{shift} on all times, so that none is negative."))
     return lines
+
+
+def first_notes(notes: Sequence[str]) -> list[str]:
+    """As many as a person reads, and then where to find the others."""
+    if len(notes) <= _NOTES_SHOWN + 1:
+        return list(notes)
+    rest = f"There are {len(notes) - _NOTES_SHOWN:,} more notes. `tracesync report --all` lists them."
+    return [*notes[:_NOTES_SHOWN], rest]
 
 
 def describe_method(screen: Screen, analysis: Analysis) -> None:

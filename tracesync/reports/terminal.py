@@ -8,7 +8,7 @@ from tracesync.reports import words
 from tracesync.reports.hosts import Host, figure_columns, name_columns
 from tracesync.reports.report import Report
 from tracesync.reports.screen import Column, Screen
-from tracesync.reports.summary import describe_changes, describe_method, describe_notes
+from tracesync.reports.summary import describe_changes, describe_method, describe_notes, first_notes
 
 _MOST_ROWS = 32  # more would scroll the verdict off a tall terminal
 _COLOURS = {"good": "green", "warning": "yellow", "bad": "red"}
@@ -32,7 +32,7 @@ def print_report(report: Report, *, everything: bool = False, written: Sequence[
         screen.say(report.source, label=f"{report.title}: ")
     describe_method(screen, report.analysis)
     describe_changes(screen, report.analysis)
-    describe_notes(screen, report.notes)
+    describe_notes(screen, report.notes if everything else first_notes(report.notes))
     for file in written:
         screen.say(file, "bold", label="Wrote: ")
     screen.show()

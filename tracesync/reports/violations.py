@@ -7,7 +7,7 @@ import numpy as np
 
 from tracesync.causality.census import Census
 from tracesync.reports import words
-from tracesync.reports.hosts import process_label, to_ns
+from tracesync.reports.hosts import to_ns
 from tracesync.reports.screen import Column, Screen
 from tracesync.results.analysis import Checked, Member
 
@@ -28,16 +28,12 @@ class Pair:
     worst_target: str
 
 
-def place_of(member: Member) -> str:
-    return member.host or process_label(member)
-
-
 def host_pairs(census: Census, members: Sequence[Member], ticks_per_second: int) -> list[Pair]:
     """The worst first."""
     if not len(census.pairs):
         return []
-    places = [place_of(member) for member in members]
-    processes = [process_label(member) for member in members]
+    places = [member.place for member in members]
+    processes = [member.label for member in members]
     numbers = {place: number for number, place in enumerate(places)}
     place_of_member = np.array([numbers[place] for place in places])
     rows = census.pairs[np.argsort(-census.pairs["worst_ticks"], kind="stable")]
@@ -114,10 +110,11 @@ def print_violations(checked: Checked) -> None:
         screen.gap()
     elif traffic(checked):
         screen.say(f"Order is consistent: no violation in {traffic(checked)}.", "bold green")
-    else:
+    elif unmatched_in_words(checked):
         screen.say("Order cannot be checked: the trace has no matched message or collective.", "bold yellow")
-        if not unmatched_in_words(checked):
-            screen.say("That takes MPI events that name their peers, which an ovni trace never has.")
+    else:
+        screen.say("Order cannot be checked: no event of the trace names a peer.", "bold yellow")
+        screen.say("The ovni format names no peers. An OTF2 trace does, if its tracer recorded MPI calls.")
     if unmatched := unmatched_in_words(checked):
         screen.say(f"Not checked: {unmatched}.", "yellow")
     if checked.violations:

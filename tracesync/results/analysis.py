@@ -17,6 +17,16 @@ class Member:
     host: str | None
     clock: int
 
+    @property
+    def label(self) -> str:
+        """What to call the process in a sentence."""
+        return self.name if self.rank is None else f"rank {self.rank}"
+
+    @property
+    def place(self) -> str:
+        """Its host. A process whose host is unnamed stands for itself."""
+        return self.host or self.label
+
 
 @dataclass(frozen=True)
 class Repair:

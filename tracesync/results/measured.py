@@ -8,8 +8,9 @@ from tracesync.record.conversion import NS_PER_SECOND
 from tracesync.record.files import read_record
 from tracesync.record.local_clocks import RAW
 from tracesync.record.measure import clock_evidence, measure, measured_evidence
+from tracesync.record.measurement import TABLE
 from tracesync.record.stamps import Record
-from tracesync.record.table_offsets import TABLE, measure_table
+from tracesync.record.table_offsets import measure_table
 from tracesync.record.tables import read_table
 from tracesync.record.wording import describe_record, describe_table, record_notes
 from tracesync.results.analysis import Analysis, Member

@@ -11,6 +11,9 @@ from tracesync.clocks.arrays import Rows
 from tracesync.clocks.evidence import Offsets
 from tracesync.clocks.maps import ClockMap
 
+PER_PROCESS = "per_process"
+"""The clock of a trace in which each process counts from its own origin."""
+
 
 @dataclass(frozen=True)
 class Process:
@@ -72,8 +75,7 @@ class Trace(ABC):
     producer: str
     """The tracer and its version, as the trace states them."""
     clock_name: str | None
-    """The clock of its times, where format or tracer tell: monotonic, monotonic_raw, realtime, tsc, or
-    per_process where each process counts from its own origin."""
+    """The clock of its times, where format or tracer tell: monotonic, monotonic_raw, realtime, tsc or PER_PROCESS."""
     ticks_per_second: int
     processes: tuple[Process, ...]
     """Those with a rank come first, in its order. Each has a stream, and its first stream is its main thread."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tracesync.errors import TracesyncError
 from tracesync.traces.files import Input
-from tracesync.traces.trace import Process
+from tracesync.traces.trace import PER_PROCESS, Process
 
 SCOREP_CONFIGURATION = "scorep.cfg"
 SIDE_FILES = (SCOREP_CONFIGURATION, "scorep.filter", "scorep.log", "MANIFEST.md", "profile.cubex")
@@ -24,7 +24,7 @@ def producer(creator: str, processes: Sequence[Process]) -> str:
 
 def clock_name(producer: str, ticks_per_second: int, folder: Path) -> str | None:
     if re.match("EZTrace|APEX", producer, re.IGNORECASE):
-        return "per_process"
+        return PER_PROCESS
     scorep = re.match(r"Score-P(?: ([0-9]{1,4}))?", producer)
     if not scorep:
         return None
