@@ -167,6 +167,10 @@ def test_launches_are_found_among_other_things(launch, tmp_path):
         read_record(tmp_path / "empty")
 
 
+def test_one_file_of_a_launch_stands_for_the_launch():
+    assert find_records(KEPT / "1.stamps") == [KEPT]
+
+
 def test_damaged_records_are_read_or_refused_in_one_line(tmp_path):
     outcomes = fuzz(tmp_path, 500, seed=0)
     assert min(outcomes["passed"], outcomes["refused"]) > 100

@@ -13,10 +13,12 @@ from tracesync.record.stamps import Record
 
 
 def find_records(folder: str | os.PathLike[str]) -> list[Path]:
-    """The launch that `folder` is, or the launches in it, oldest first. Empty where there is none."""
+    """The launch that `folder` is or is a file of, or the launches in it, oldest first. Empty where there is none."""
     folder = Path(folder)
     if _is_launch(folder):
         return [folder]
+    if _is_clock_file(folder.name) and folder.is_file():
+        return [folder.parent]
     try:
         return sorted(filter(_is_launch, folder.iterdir()))
     except OSError:

@@ -119,7 +119,9 @@ def _read_text(path: Path) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         number = content.count(b"\n", 0, error.start) + 1
-        raise TracesyncError(f"{path}, line {number}: not UTF-8 text; save the offset table as UTF-8") from None
+        raise TracesyncError(
+            f"{path}, line {number}: not UTF-8 text; if this is an offset table, save it as UTF-8"
+        ) from None
 
 
 def _split(text: str) -> list[str]:

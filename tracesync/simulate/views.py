@@ -23,7 +23,7 @@ def print_outcomes(scenario: Scenario, outcomes: Sequence[Outcome], written: Seq
     for note in notes(scenario, outcomes):
         screen.say(note, "dim")
     for name in written:
-        screen.say(f"Wrote {name}")
+        screen.say(name, "bold", label="Wrote: ")
     screen.show()
 
 

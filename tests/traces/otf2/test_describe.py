@@ -186,3 +186,11 @@ def test_the_tracer_tells_the_clock(tmp_path, creator, timer, ticks_per_second, 
     if timer:
         (tmp_path / "scorep.cfg").write_text(f"SCOREP_VERBOSE=false\nSCOREP_TIMER='{timer}'\n")
     assert (open_trace(anchor).producer, open_trace(anchor).clock_name) == (creator, clock_name)
+
+
+def test_the_folder_above_a_trace_gets_an_error_that_names_the_trace(tmp_path):
+    (tmp_path / "scorep-run").mkdir()
+    (tmp_path / "scorep-run/traces.otf2").touch()
+    (tmp_path / "job.sh").touch()
+    with pytest.raises(TracesyncError, match=r"not a trace itself; .* such as .*/scorep-run$"):
+        open_trace(tmp_path)
