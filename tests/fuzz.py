@@ -123,7 +123,7 @@ def build_sanitized(copy):
     directives = ["-Xboundscheck=False", "-Xwraparound=False", "-Xcdivision=True"]
     # Python builds extensions with -fwrapv, so signed overflow is defined in the product too.
     flags = ["-O1", "-g1", "-fwrapv", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    for source in copy.glob("tracesync/traces/**/*_loops.py"):
+    for source in copy.glob("tracesync/**/*_loops.py"):
         subprocess.run([sys.executable, "-m", "cython", "-3", "-I.", *directives, source], cwd=copy, check=True)
         library = source.with_suffix(sysconfig.get_config_var("EXT_SUFFIX"))
         include = "-I" + sysconfig.get_paths()["include"]

@@ -13,6 +13,10 @@ from tracesync.causality.census import PAIR, Census, latency_edges_ticks
 from tracesync.causality.merging import merge_pairs
 from tracesync.causality.repair_loops import HUB, replay
 from tracesync.clocks.arrays import Bools, Ints, Rows
+from tracesync.clocks.maps import LONGEST_RUN_TICKS
+from tracesync.errors import TooLongError
+
+LATEST_TICKS = 0.99 * 2**63
 
 Endangered = Callable[[Ints, Ints], Rows]
 """Given the starts and ends of disjoint spans: the ORDERING rows, through hubs, that moves in them could violate."""
@@ -35,6 +39,8 @@ def repair(census: Census, endangered: Endangered, threaded: Bools) -> Repaired:
         orderings = endangered(starts, ends)
         processes, pushes, slack_ticks = _replay(orderings, threaded)
         first, shift = pushes["from_ticks"], pushes["to_ticks"] - pushes["from_ticks"]
+        if np.any((shift < 0) | (shift > LONGEST_RUN_TICKS) | (first + 4.0 * shift > LATEST_TICKS)):
+            raise TooLongError
         # A shift is used up after twice its size. The spans get as much again, for the pushes that it causes.
         if np.all(
             first + 2 * shift <= np.append(np.iinfo(np.int64).min, ends)[np.searchsorted(starts, first, "right")]

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from tracesync.clocks.arrays import Ints
 from tracesync.clocks.map_loops import map_each, map_times
 
+LONGEST_RUN_TICKS = 2**59
+"""Six years at 3 GHz. Within it, no sum or difference of times that the fit or repair forms can overflow."""
+
 
 @dataclass(frozen=True, eq=False)
 class ClockMap:

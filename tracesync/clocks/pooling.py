@@ -56,4 +56,4 @@ def _pool(clocks: Sequence[Sequence[Offsets]]) -> tuple[Ints, Ints, Floats, Floa
     values = (offset - offset[:, :1]) - np.median(slope, axis=1)[:, None, None] * (local - local[:, :1])
     middle = np.median(values, axis=1)
     scatter = SIGMAS_PER_MAD * np.median(np.abs(values - middle[:, None]), axis=1)
-    return local[:, 0], offset[:, 0] + np.rint(middle).astype(np.int64), stated, scatter
+    return local[:, 0], offset[:, 0] + np.rint(middle.clip(-(2**62), 2**62)).astype(np.int64), stated, scatter

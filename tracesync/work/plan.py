@@ -7,7 +7,8 @@ import numpy as np
 
 from tracesync.causality.repair import repair
 from tracesync.clocks.arrays import Rows
-from tracesync.errors import NoEvidenceError, TracesyncError
+from tracesync.clocks.maps import LONGEST_RUN_TICKS
+from tracesync.errors import NoEvidenceError, TooLongError, TracesyncError
 from tracesync.results.analysis import Analysis, Member, Repair
 from tracesync.traces.trace import Correction, Trace
 from tracesync.work.team import Team
@@ -60,6 +61,13 @@ class Plan:
 
 
 def plan_fix(trace: Trace, team: Team, choices: Choices) -> Plan:
+    try:
+        return _plan(trace, team, choices)
+    except TooLongError as error:
+        raise TracesyncError(f"{trace.path}: {error}") from error
+
+
+def _plan(trace: Trace, team: Team, choices: Choices) -> Plan:
     team.share_out(trace)
     traffic = Traffic.of(trace, team) if choices.model == "auto" and trace.communicators else None
     found = estimate(trace, traffic, choices)
@@ -97,13 +105,16 @@ def plan_fix(trace: Trace, team: Team, choices: Choices) -> Plan:
 
 def _shift_ticks(trace: Trace, found: Estimate) -> int:
     """Trace formats have no negative times."""
-    starts = [
-        (clock, stream.first_ticks)
+    ends = [
+        (clock, ticks)
         for clock, stream in zip(found.evidence.clock_of_stream.tolist(), trace.streams, strict=True)
-        if stream.first_ticks is not None
+        for ticks in (stream.first_ticks, stream.last_ticks)
+        if ticks is not None and found.models[clock]
     ]
-    clocks, ticks = np.array(starts, np.int64).reshape(-1, 2).T
-    return -int(found.maps()(clocks, ticks).min(initial=0))
+    global_ticks = found.maps()(*np.array(ends, np.int64).reshape(-1, 2).T).tolist() or [0]
+    if max(global_ticks) - min(global_ticks) > LONGEST_RUN_TICKS or min(global_ticks) < -LONGEST_RUN_TICKS:
+        raise TooLongError
+    return max(-int(min(global_ticks)), 0)
 
 
 def _pushes_of_streams(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracesync.clocks.arrays import Floats, Ints
-from tracesync.clocks.maps import MapTable
+from tracesync.clocks.maps import LONGEST_RUN_TICKS, MapTable
+from tracesync.errors import TooLongError
 
 STEEPEST = 0.5
 """No bend may change a clock's rate by more, so that every map keeps rising."""
@@ -23,6 +24,8 @@ class Axis:
 
     @classmethod
     def even(cls, first_ticks: int, last_ticks: int, ticks_per_second: int) -> "Axis":
+        if last_ticks - first_ticks > LONGEST_RUN_TICKS:
+            raise TooLongError
         length_s = max(last_ticks - first_ticks, 1) / ticks_per_second
         return cls(first_ticks, ticks_per_second, np.array([0, length_s]), np.array([0.0, 1.0]))
 
@@ -57,7 +60,7 @@ class Axis:
         clocks, knots = len(base), len(knots_s)
         limit = STEEPEST * 1e9 * np.diff(knots_s)[:, None]
         bend_ns = np.cumsum(np.vstack([bend_ns[:1], np.diff(bend_ns, axis=0).clip(-limit, limit)]), axis=0)
-        bend_ticks = np.rint(bend_ns.T / self.tick_ns).astype(np.int64)
+        bend_ticks = np.rint((bend_ns.T / self.tick_ns).clip(-LONGEST_RUN_TICKS, LONGEST_RUN_TICKS)).astype(np.int64)
         unbent_ticks = self.ticks(knots_s) - bend_ticks
         which = np.repeat(np.arange(clocks), knots)
         bends = MapTable(np.arange(clocks + 1) * knots, unbent_ticks.ravel(), bend_ticks.ravel())
