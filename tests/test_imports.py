@@ -12,7 +12,7 @@ from tests.places import PROJECT
 
 PACKAGE = PROJECT / "tracesync"
 LAYERS = [
-    {"errors"},
+    {"errors", "saving"},
     {"clocks"},
     {"causality"},
     {"traces", "record"},

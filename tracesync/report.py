@@ -6,13 +6,14 @@ from pathlib import Path
 
 from tracesync.errors import TracesyncError
 from tracesync.record.files import find_records
-from tracesync.reports import saving
 from tracesync.reports.data import report_csv
 from tracesync.reports.report import Report
+from tracesync.reports.targets import check_targets
 from tracesync.reports.verdict import Kind
 from tracesync.results import store
 from tracesync.results.analysis import Analysis
 from tracesync.results.measured import analyse_record, analyse_table
+from tracesync.saving import save
 from tracesync.traces.opening import is_trace
 
 _Path = str | os.PathLike[str]
@@ -33,7 +34,7 @@ def report(
     files to write. `record`, `offsets` and `clock` are for an unfixed trace, and mean what they do to `fix`.
     """
     inputs = [Path(path) for path in (source, offsets) if path is not None and not isinstance(path, Analysis)]
-    saving.check_targets([Path(path) for path in (csv, html) if path is not None], inputs)
+    check_targets([Path(path) for path in (csv, html) if path is not None], inputs)
 
     kind = _kind_of(source)
     if kind != "trace" and (record, offsets, clock) != (None, None, None):
@@ -55,7 +56,7 @@ def report(
         from tracesync.reports.page import report_html
 
         texts[Path(html)] = report_html(result)
-    saving.save(texts)
+    save(texts)
     return result
 
 

@@ -15,7 +15,8 @@ from tests.bench.programs import BenchError
 
 SPEED = (speed.large, speed.workers, speed.mixes, speed.many, speed.ovni, speed.peers, speed.start)
 MODULES = {
-    "rounds": "The cost and the error of a real round.",
+    "cost": "What the wrapper costs a job.",
+    "rounds": "The error of a real round.",
     "prediction": "The simulator against a real round.",
     "accuracy": "The straight line against fix, on modelled runs.",
 }

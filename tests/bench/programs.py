@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -59,9 +60,10 @@ def installed_otf2():
     """The compiler flags for this machine's OTF2 3, or None."""
     probe = "#include <otf2/otf2.h>\nint main(void) { return !OTF2_Reader_Open(0) + OTF2_COMM_FLAG_NONE; }"
     for flags in _installed_otf2():
-        command = [*COMPILER, "-o", os.devnull, "-xc", "-", "-xnone", *flags]
-        if subprocess.run(command, input=probe, text=True, capture_output=True).returncode == 0:
-            return flags
+        with tempfile.TemporaryDirectory() as folder:
+            command = [*COMPILER, "-xc", "-", "-xnone", *flags]
+            if subprocess.run(command, cwd=folder, input=probe, text=True, capture_output=True).returncode == 0:
+                return flags
     return None
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tracesync.cli import teamwork
+from tracesync.record.settings import ALGORITHMS
 
 if TYPE_CHECKING:
     from tracesync.work.team import Team
@@ -26,9 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto follows curved drift and leaves no violation (default); the others apply a line or a constant",
     )
-    timeline.add_argument("--algorithm", choices=("tree", "median", "linear"), help="which recorded rounds to use")
+    timeline.add_argument("--algorithm", choices=ALGORITHMS, help="which recorded rounds to use")
     timeline.add_argument(
-        "--clock", metavar="NAME", help="the trace's clock: monotonic, monotonic_raw, realtime or tsc"
+        "--clock", metavar="NAME", help="the trace's clock: monotonic, monotonic_raw, realtime, tsc or per_process"
     )
 
 

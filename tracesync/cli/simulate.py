@@ -48,7 +48,8 @@ def execute(args: argparse.Namespace) -> int:
     import json
     from pathlib import Path
 
-    from tracesync.reports.saving import check_targets, save
+    from tracesync.reports.targets import check_targets
+    from tracesync.saving import save
     from tracesync.simulate.machine import network_of
     from tracesync.simulate.simulation import check_record_folder, simulate
     from tracesync.simulate.views import outcomes_json, print_outcomes

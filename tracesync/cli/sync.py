@@ -3,11 +3,10 @@
 import argparse
 import os
 import sys
-from importlib import import_module
 
 from tracesync.errors import TracesyncError
 from tracesync.record.settings import ALGORITHMS, checked_settings
-from tracesync.work.launch import launched_as
+from tracesync.work.launch import launched_as, start_mpi
 
 MPISYNC_FILE = "mpisync.txt"
 MOST_MEASUREMENTS = 100_000  # nearly six days at the default wait
@@ -46,7 +45,7 @@ def execute(args: argparse.Namespace) -> int:
         if launched_as()[1]:
             return 0  # Rank 0 says it, and the launcher passes on its status.
         raise
-    _start_mpi(args)
+    start_mpi({name: value for name, value in vars(args).items() if name != "execute"})
     kind = Format.OVNI_DRIFT if args.measurements > 1 else Format(args.format)
     ovni_file = Path(os.environ.get("OVNI_TRACEDIR") or "ovni") / OVNI_TABLE_NAME
     file = Path(args.output or (MPISYNC_FILE if kind is Format.MPISYNC else ovni_file))
@@ -60,20 +59,6 @@ def execute(args: argparse.Namespace) -> int:
     if len(table.hosts) == 1:
         _warn("all ranks ran on one host; start at least one on each, as in `mpirun -n N tracesync sync`")
     return 0
-
-
-def _start_mpi(args: argparse.Namespace) -> None:
-    """Under the launcher of another MPI, each task would be alone, and write a table of its own host."""
-    size, rank = launched_as()
-    if size > 1:
-        from tracesync.work.ranks import Ranks
-
-        Ranks(size, rank, {name: value for name, value in vars(args).items() if name != "execute"})
-        return
-    try:
-        import_module("mpi4py.MPI")
-    except (ImportError, RuntimeError) as error:
-        raise TracesyncError(f"mpi4py cannot load MPI ({str(error).splitlines()[0]}); load your MPI's module") from None
 
 
 def _check(args: argparse.Namespace) -> None:

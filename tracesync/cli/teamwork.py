@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tracesync.work.launch import launched_as
+from tracesync.work.launch import launched_as, start_mpi
 
 if TYPE_CHECKING:
     from tracesync.work.team import Team
@@ -25,15 +25,13 @@ def run_on_team(args: argparse.Namespace, command: "Callable[[Team], int]") -> i
     from tracesync.work.team import Team
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that a partial output is removed
-    size, rank = launched_as()
-    if size == 1:
+    if launched_as()[0] == 1:
         return command(Team(args.jobs, show_progress=True))
 
     from tracesync.work.ranks import Ranks
 
-    ranks = Ranks(
-        size, rank, ({name: repr(value) for name, value in vars(args).items() if name != "execute"}, Path.cwd())
-    )
+    arguments = {name: value for name, value in vars(args).items() if name != "execute"}
+    ranks = Ranks(start_mpi((arguments, Path.cwd())))
     team = Team(args.jobs, ranks, show_progress=True)
     if ranks.rank:
         team.serve()

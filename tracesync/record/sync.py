@@ -11,6 +11,7 @@ from tracesync.record.stamps import Record
 from tracesync.record.table_text import format_table
 from tracesync.record.tables import Format, Table
 from tracesync.record.tabulation import algorithms_needed, barrier_readings, tabulate
+from tracesync.saving import save
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,10 @@ def _write(file: Path, table: Table, first: bool) -> None:
     lines = format_table(table)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("w" if first else "a", encoding="utf-8") as output:
-            output.write("".join(lines if first else lines[1:]))
+        if first:
+            save({file: "".join(lines)})
+        else:
+            with file.open("a", encoding="utf-8") as output:
+                output.write("".join(lines[1:]))
     except OSError as error:
         raise TracesyncError(f"cannot write {file}: {error.strerror}; choose another place with -o") from None

@@ -45,7 +45,7 @@ class Plan:
     def _names(self, clocks: list[int]) -> str:
         owners = zip(reversed(self.clock_of_stream), reversed(self.trace.streams), strict=True)
         member_of = {clock: self.analysis.members[stream.process] for clock, stream in owners}
-        names = list(dict.fromkeys(_name(member_of[clock]) for clock in clocks if clock in member_of))
+        names = list(dict.fromkeys(member_of[clock].place for clock in clocks if clock in member_of))
         return ", ".join(names[:NAMED_CLOCKS]) + f" and {len(names) - NAMED_CLOCKS} more" * (len(names) > NAMED_CLOCKS)
 
     def _no_evidence(self) -> str:
@@ -56,7 +56,7 @@ class Plan:
         )
         if analysis.model != "auto" and self.trace.communicators:
             remedy = f"use --model auto, which learns from messages, or {remedy}"
-        cause = f"no evidence relates the clock of {listed} to that of {_name(analysis.members[0])}"
+        cause = f"no evidence relates the clock of {listed} to that of {analysis.members[0].place}"
         return " ".join([f"{self.trace.path}: {cause}; {remedy}.", *analysis.notes])
 
 
@@ -131,7 +131,3 @@ def _pushes_of_streams(
             rows["to_ticks"] += shift_ticks
             counted[process] += traffic.extents[index].events
     return of_stream
-
-
-def _name(member: Member) -> str:
-    return member.host or (member.name if member.rank is None else f"rank {member.rank}")

@@ -3,7 +3,6 @@
 import os
 import time
 import traceback
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -18,35 +17,13 @@ SPIN_SECONDS = 0.002
 
 
 class Ranks:
-    def __init__(self, launched_size: int, launched_rank: int, arguments: object) -> None:
-        """Collective. Refuses unless MPI sees the launcher's tasks, and all of them have equal `arguments`."""
-        try:
-            import mpi4py
-
-            mpi4py.rc(initialize=False, finalize=True)
-            with warnings.catch_warnings(action="ignore"):  # of a launcher that does not match, which we refuse below
-                from mpi4py import MPI
-            from mpi4py.util import pkl5
-        except (ImportError, RuntimeError) as error:
-            cause = f"started as {launched_size} tasks, but mpi4py cannot load MPI ({str(error).splitlines()[0]})"
-            raise _once(launched_rank, f"{cause}; load your MPI's module, or run without a launcher") from error
-        vendor = MPI.get_vendor()[0]
-        mismatch = f"the launcher started {launched_size} tasks, but mpi4py loaded {vendor}, which"
-        remedy = "use that MPI's launcher, or name the launcher's library in MPI4PY_LIBMPI"
-        if "OMPI_COMM_WORLD_SIZE" in os.environ and vendor in ("MPICH", "Intel MPI", "MVAPICH"):  # it would abort
-            raise _once(launched_rank, f"{mismatch} does not run under Open MPI; {remedy}")
-        MPI.Init_thread(MPI.THREAD_FUNNELED)
-        self._world = pkl5.Intracomm(MPI.COMM_WORLD)  # no limit of 2 GB, and no copy of an array
-        self.rank, self.size = self._world.Get_rank(), self._world.Get_size()
-        if self.size != launched_size:
-            raise _once(launched_rank, f"{mismatch} sees {self.size}; {remedy}")
-        peers = self._world.allgather((arguments, os.uname().nodename, os.sched_getaffinity(0)))
-        if differing := [rank for rank, peer in enumerate(peers) if peer[0] != peers[0][0]]:
-            cause = f"task {differing[0]} has other arguments or another current folder than task 0"
-            raise _once(self.rank, f"{cause}; all tasks work on one trace, so start them alike")
+    def __init__(self, world: Any) -> None:
+        """Collective, on the communicator that `launch.start_mpi` returned."""
+        self._world, self.rank, self.size = world, world.Get_rank(), world.Get_size()
         self._calling = False
-        _, host, cores = peers[self.rank]
-        self._own_cores = len(cores) // sum(other == host and bool(cores & theirs) for _, other, theirs in peers)
+        peers = world.allgather((os.uname().nodename, os.sched_getaffinity(0)))
+        host, cores = peers[self.rank]
+        self._own_cores: int = len(cores) // sum(other == host and bool(cores & theirs) for other, theirs in peers)
 
     def own_cores(self) -> int:
         """This rank's part of the cores that it may use."""
@@ -100,10 +77,3 @@ class Ranks:
                 time.sleep(min(waited / 20, 0.01))
             else:
                 os.sched_yield()
-
-
-def _once(rank: int, message: str) -> TracesyncError:
-    """Every task fails, and the first says why. A launcher may kill it as soon as another ends, so those wait."""
-    if rank:
-        time.sleep(1)
-    return TracesyncError("" if rank else message)

@@ -19,6 +19,7 @@ from tracesync.errors import TracesyncError
 from tracesync.evidence.evidence import Evidence
 from tracesync.evidence.gather import gather
 from tracesync.evidence.own import evidence_as_read
+from tracesync.evidence.spans import Span, hulls
 from tracesync.traces.trace import Extent, Stream, Trace
 from tracesync.work.earlier import earlier_fix
 from tracesync.work.traffic import Traffic, main_streams
@@ -159,10 +160,10 @@ def _clock_of_process(trace: Trace, evidence: Evidence) -> Ints:
 
 def _spans(trace: Trace, traffic: Traffic | None, evidence: Evidence) -> list[tuple[int, int] | None]:
     """The first and the last time of each clock, or None if it stamped no event."""
-    spans: list[tuple[int, int] | None] = [None] * len(evidence.clocks)
     seen: Sequence[Extent | Stream] = traffic.extents if traffic else trace.streams
-    for clock, stream in zip(evidence.clock_of_stream.tolist(), seen, strict=True):
-        if (first := stream.first_ticks) is not None:
-            known = spans[clock] or (first, first)
-            spans[clock] = min(known[0], first), max(known[1], first, stream.last_ticks or first)
-    return spans
+    spans = hulls(
+        (clock, Span(first, max(first, stream.last_ticks or first)))
+        for clock, stream in zip(evidence.clock_of_stream.tolist(), seen, strict=True)
+        if (first := stream.first_ticks) is not None
+    )
+    return [spans.get(clock) for clock in range(len(evidence.clocks))]

@@ -41,9 +41,9 @@ class Traffic:
         return replace(census, unmatched=self.unmatched, unmatched_collectives=self.unmatched_collectives)
 
     def count_as_read(self, trace: Trace) -> Census:
-        """As the trace's own readers show it. They apply a stream's offsets if it has at least two."""
+        """As the trace's own readers show it. They apply each stream's offsets."""
         offsets = [trace.streams[stream].offsets for stream in main_streams(trace)]
-        maps = [ClockMap.through(o.local_ticks, o.offset_ticks) if len(o) > 1 else ClockMap.constant() for o in offsets]
+        maps = [each.joined() if each else ClockMap.constant() for each in offsets]
         return self.count(MapTable.of(maps or [ClockMap.constant()]), np.arange(len(maps)))
 
     def tightest(self, map_of_process: Ints, maps: MapTable, edges: Ints) -> Rows:

@@ -14,6 +14,8 @@ LATENCY_DOUBT = 0.7
 """Where nothing measures a latency, the usual one may be off by this share."""
 UNSEEN_ROUGHNESS = 0.1
 """Of the default. Where no message looks, a clock may be rougher than where they do."""
+ONE_WAY_MARGIN = 1.6
+"""With no way back, nothing stops a curve that rounds off a sharp turn, and the model understates that."""
 FEW_BOUNDS = 32
 
 
@@ -38,6 +40,8 @@ class Errors:
             variances += np.square([error_ns, shape_of(stiffness.knots_s, error_ns)]) / draws
         unseen = stiffness.between_knots_ns() ** 2
         whole_ns, shape_ns = SIGMAS_99 * np.sqrt(variances + unseen + unseen[0] + problem.axis.tick_ns**2 / 6)
+        lanes = state.rows.lanes
+        whole_ns *= np.where(np.bincount(lanes.target, lanes.pair[1] >= 0, len(roughness)) > 0, 1, ONE_WAY_MARGIN)
         unrest_ns = state.unrest_ns(True)
         whole_ns += unrest_ns * (unrest_ns > 4 * whole_ns)  # low strays are mostly chance
         return cls(np.maximum(whole_ns, problem.unanchored * _play_ns(state)), shape_ns)

@@ -1,4 +1,4 @@
-"""What the wrapper costs a job on 2 pretend hosts: `python -m tests.record.cost`."""
+"""What the wrapper costs a job on 2 pretend hosts."""
 
 import sys
 import tempfile
@@ -60,7 +60,7 @@ def background(folder, options):
     return [(last - first) / WATCHED_SECONDS for first, last in zip(before, after, strict=True)]
 
 
-def main(folder):
+def _print_costs(folder):
     mpi = find_mpi("openmpi4")
     print(f"a round, shared memory: {round_ms(folder, mpi, {}):.2f} ms")
     print(f"a round, TCP on loopback: {round_ms(folder, mpi, mpi.over_tcp):.2f} ms")
@@ -69,6 +69,7 @@ def main(folder):
         print("{}: {:.3f}% of a core, {:.0f} bytes a second".format(name, *background(folder / name, options)))
 
 
-if __name__ == "__main__":
+def run(quick):
+    print("\n### What the wrapper costs\n")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        _print_costs(Path(scratch))

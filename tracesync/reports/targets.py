@@ -1,9 +1,7 @@
-"""Report files appear whole or not at all, and replace nothing but reports."""
+"""A report's file replaces nothing but a report."""
 
 import os
-import secrets
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from pathlib import Path
 
 from tracesync.errors import TracesyncError
@@ -29,26 +27,6 @@ def check_targets(targets: Sequence[Path], inputs: Sequence[Path]) -> None:
         # No file of a trace or a record has such a suffix or opening.
         if real.suffix.lower() not in _SUFFIXES and not _opens_like_a_report(real):
             raise TracesyncError(f"{target}: exists and is not a report; name another file, or remove this one")
-
-
-def save(texts: Mapping[Path, str]) -> None:
-    with ExitStack() as litter:
-        drafts = {}
-        for target, text in texts.items():
-            draft = target
-            if target.is_file() or not target.exists():  # a pipe or a device can only be written to
-                real = Path(os.path.realpath(target))
-                draft = real.with_name(f".tracesync-{secrets.token_hex(8)}")
-                drafts[draft] = real
-            try:
-                with draft.open("w", encoding="utf-8") as file:
-                    if draft in drafts:
-                        litter.callback(draft.unlink, missing_ok=True)
-                    file.write(text)
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, str(target)) from None
-        for draft, real in drafts.items():
-            draft.replace(real)
 
 
 def _opens_like_a_report(file: Path) -> bool:
