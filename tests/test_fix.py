@@ -10,16 +10,18 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from otf2.enums import CollectiveOp
 
 import tracesync
 from tests.mishaps.folders import contents, names
-from tests.otf2_writer import recv, send, thread, visit, write_trace
+from tests.otf2_writer import collective, recv, send, thread, visit, write_trace
 from tests.places import TRACESYNC
 from tests.truth.generate import generate
 from tests.truth.reader import read
 from tests.truth.run import Run
 
 LATENCY = 1000
+ALLREDUCE = CollectiveOp.ALLREDUCE.value
 
 
 def ping_pong(origins, rounds=40, late_ticks=0):
@@ -151,6 +153,25 @@ def test_the_result_depends_neither_on_a_clocks_origin_nor_on_the_ranks_numbers(
     assert max(np.abs(first[rank] - second[rank_of[rank]]).max() for rank in range(4)) <= 1
 
 
+def test_a_noisy_run_gives_the_same_times_under_other_rank_numbers(tmp_path):
+    def fixed(name, rank_of):
+        random, events = np.random.default_rng(5), {rank: [] for rank in range(4)}
+        for turn in range(300):
+            source, target = random.permutation(4)[:2].tolist()
+            sent = turn * 10**9
+            for rank, time, event, peer in (
+                (source, sent, send, target),
+                (target, sent + 1500 + random.exponential(400), recv, source),
+            ):
+                events[rank_of[rank]].append(
+                    event(int(time + 10**10 * rank + 2e4 * np.sin(time / 1e11 + rank)) + 10**5, rank_of[peer])
+                )
+        tracesync.fix(write_trace(tmp_path / name, events), tmp_path / f"{name}-out")
+        return [times_of(tmp_path / f"{name}-out")[rank].tolist() for rank in rank_of]
+
+    assert fixed("a", [0, 1, 2, 3]) == fixed("b", [0, 3, 1, 2])
+
+
 def test_a_read_only_trace_with_an_awkward_name_is_fixed_and_untouched(cli, curved, tmp_path):
     folder = shutil.move(curved.parent, tmp_path / "größer als 1 GB")
     subprocess.run(["chmod", "-R", "a-w", folder], check=True)
@@ -195,3 +216,37 @@ def test_offsets_that_would_run_a_clock_backwards_are_overruled_by_messages_or_r
         tracesync.fix(anchor, tmp_path / "out", model="linear")
     tracesync.fix(anchor, tmp_path / "out")
     assert max(errors_of(tmp_path / "out", true)) < 200
+
+
+@pytest.mark.parametrize("received", [400, 1000, 2000])
+def test_one_message_is_enough_and_if_it_is_in_order_nothing_moves(tmp_path, received):
+    tracesync.fix(write_trace(tmp_path / "in", [[send(1000, 1)], [recv(received, 0)]]), tmp_path / "out")
+    times = times_of(tmp_path / "out")
+    assert times[0][0] == 1000 <= times[1][0] < 5000
+    assert received < 1000 or times[1][0] == received
+
+
+@pytest.mark.parametrize("apart", [10**7, 10**12])
+def test_offsets_that_all_messages_contradict_are_set_aside(tmp_path, apart):
+    events, true = ping_pong([0, apart, 3 * apart])
+    offsets = {rank: [(own[0][0], 0), (own[-1][0], 0)] for rank, own in enumerate(events)}
+    analysis = tracesync.fix(write_trace(tmp_path / "in", events, offsets=offsets), tmp_path / "out")
+    assert max(errors_of(tmp_path / "out", true)) < 100
+    assert [len(clock.set_aside) for clock in analysis.clocks] == [0, 2, 2]
+
+
+@pytest.mark.parametrize("wild", [None, 10**9], ids=["early-first-event", "wild-offset"])
+def test_collectives_keep_the_rank_that_is_always_last_from_passing_its_blame_on(tmp_path, wild):
+    starts = [10**10 + 3 * 10**8 * step for step in range(100)]
+    true = [
+        [(10**10 - 10**9 * (rank == 1), "Enter", "main")]
+        + [e for t in starts for e in collective(t + rank * 5 * 10**7, t + 15 * 10**7 + 2000 + t % 7 * 20, ALLREDUCE)]
+        for rank in range(4)
+    ]
+    events = [[(event[0] + rank * 10**12, *event[1:]) for event in own] for rank, own in enumerate(true)]
+    offsets = wild and {
+        rank: [(own[0][0], -rank * 10**12), (own[-1][0], wild * (rank == 1) - rank * 10**12)]
+        for rank, own in enumerate(events)
+    }
+    tracesync.fix(write_trace(tmp_path / "in", events, offsets=offsets), tmp_path / "out")
+    assert max(errors_of(tmp_path / "out", [np.array([event[0] for event in own]) for own in true])) < 2000

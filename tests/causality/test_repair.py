@@ -86,3 +86,18 @@ def test_a_cycle_through_a_collective_names_real_ranks(tmp_path):
     ]
     analysis, _ = repaired(tmp_path, events)
     assert analysis.after.pairs.tolist() == [(1, 0, 0, 1, 400)]
+
+
+def test_a_thread_that_was_forked_at_the_tick_of_a_pushed_receive_moves_with_it(tmp_path):
+    main = [send(2000, 0, tag=5), recv(2000, 0), *visit(2000, 3000, "fork")]
+    events = {0: [send(50_000, 1), recv(60_000, 1, tag=5)], 1: main, thread(1, 1): visit(2000, 3000)}
+    _, times = repaired(tmp_path, events)
+    assert times[1] == [2000, 50_000, *times[thread(1, 1)]] == [2000, 50_000, 50_000, 50_500]
+
+
+def test_many_small_violations_within_a_host_move_only_their_receives(tmp_path):
+    sent = range(1000, 10_000, 1000)
+    _, times = repaired(
+        tmp_path, [[send(t, 1) for t in sent], [(0, "Enter", "main"), *(recv(t - 50, 0) for t in sent)]]
+    )
+    assert times == {0: [*sent], 1: [0, *sent]}

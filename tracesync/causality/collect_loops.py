@@ -44,7 +44,6 @@ COLLECTIVES = cython.declare(cython.int, rows.COLLECTIVES)
 @cython.final
 @cython.cclass
 class Collector:
-    first_position = cython.declare(uint32_t, visibility="public")
     chunks: list  # type: ignore[type-arg]
     spare: object
     next_slot: cython.pointer[Slot]
@@ -142,7 +141,7 @@ class Collector:
             self.sending.take(call.request)
         elif kind in (COLLECTIVE_BEGIN, ICOLLECTIVE_POST):
             slot = self._reserve(2)
-            slot.ticks, slot.position = call.ticks, call.position + self.first_position
+            slot.ticks, slot.position = call.ticks, call.position
             if kind == COLLECTIVE_BEGIN:
                 _keep(self.blocked_in, thread, slot)
             else:
@@ -212,7 +211,7 @@ class Collector:
     @cython.nogil
     @cython.exceptval(check=False)
     def _complete(self, slot: cython.pointer[Slot], call: cython.pointer[cython.const[Call]]) -> cython.void:
-        slot.ticks, slot.position, slot.complete = call.ticks, call.position + self.first_position, True
+        slot.ticks, slot.position, slot.complete = call.ticks, call.position, True
         self._run(slot.run).count += 1
 
 

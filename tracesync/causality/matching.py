@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tracesync.causality.match_loops import assign_roles, pair_up
-from tracesync.causality.rows import COLLECTIVES, END, GATHERING, LINK, MEMBER, OTHER_GROUP, RECEIVES, SENDS
+from tracesync.causality.rows import COLLECTIVES, END, GATHERING, LINK, MEMBER, OTHER_GROUP, RECEIVES, SENDS, Purpose
 from tracesync.causality.sweep_loops import Sweep
 from tracesync.clocks.arrays import Bools, Ints, Rows
 from tracesync.clocks.maps import MapTable
@@ -30,17 +30,15 @@ class Matched:
     ends: Sequence[Rows]
     """The arrays that the rows above point into."""
 
-    def sweeps(
-        self, parts: int, maps: MapTable, map_of_process: Ints, *, across: bool = False, hubs: bool = False
-    ) -> list[Sweep]:
-        """At most `parts` sweeps that cover all, or with `across` all but the messages that stay on one map."""
+    def sweeps(self, parts: int, maps: MapTable, map_of_process: Ints, purpose: Purpose) -> list[Sweep]:
+        """At most `parts` sweeps that cover all. The fit has no use for messages that stay on one map."""
         links, gatherings = self.links, self.gatherings
-        if across:
+        if purpose is Purpose.FIT:
             links = links[map_of_process[links["source"]] != map_of_process[links["target"]]]
         call_rows = gatherings["count"] * gatherings["members"]
         parts = min(parts, 1 + int(links["count"].sum() + call_rows.sum()) // 16384)
         shares = zip(_shares(links["count"], parts), _shares(call_rows, parts), strict=True)
-        return [Sweep(links[a], gatherings[b], self.members, maps, map_of_process, hubs) for a, b in shares]
+        return [Sweep(links[a], gatherings[b], self.members, maps, map_of_process, purpose) for a, b in shares]
 
 
 def match(runs: Rows, ends: Sequence[Rows], cut: Bools, spread: Spread[Any], parts: int) -> Matched:

@@ -1,5 +1,7 @@
 """The rows that matching and its sweeps pass between numpy and compiled loops. rows.pxd declares the same."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from tracesync.clocks.arrays import Ints, Rows
@@ -43,6 +45,14 @@ ORDERING = np.dtype(
     ]
 )
 """An event of one process that must not follow an event of another, in global time."""
+
+
+class Purpose(IntEnum):
+    """What a sweep is for."""
+
+    COUNT = 0
+    FIT = 1
+    REPAIR = 2
 
 
 def addresses_in(ends: Rows, counts: Ints) -> Ints:

@@ -24,6 +24,7 @@ cdef class Sweep:
     cdef const int64_t[::1] offset
     cdef const int64_t[::1] map_of_process
     cdef bint hubs
+    cdef bint fitting
     cdef object memory
     cdef Caller* callers
     cdef Ordering* block
@@ -35,5 +36,6 @@ cdef class Sweep:
     cdef void _messages(self, const Link* link) noexcept nogil
     cdef void _collectives(self, const Gathering* gathering) noexcept nogil
     cdef void _order(self, const Gathering* gathering, int64_t giving, int64_t needing) noexcept nogil
+    cdef Caller* _really_last(self, Caller* latest, int64_t members) noexcept nogil
     cdef void _order_any(self, const Gathering* gathering, int64_t giving, int64_t needing) noexcept nogil
     cdef Ordering* _emit(self, const Caller* giver, const Caller* needer) noexcept nogil

@@ -18,6 +18,7 @@ from cython.cimports.tracesync.causality.rows import (
 from cython.cimports.tracesync.causality.sweep_loops import Caller
 from cython.cimports.tracesync.clocks.cursor import Cursor, cursor_map, cursor_on
 
+from tracesync.causality.rows import Purpose
 from tracesync.clocks.arrays import Ints, Rows
 from tracesync.clocks.maps import MapTable
 
@@ -27,16 +28,16 @@ BLOCK = cython.declare(cython.Py_ssize_t, 256)  # stays in the first cache
 class Sweep:
     """A collective gives one row for each rank that needs others: from the last of them to enter.
 
-    With `hubs`, it passes through a made-up process instead, with a row from each giver and one to each needer. That
+    For repair, it passes through a made-up process instead, with a row from each giver and one to each needer. That
     stays true when entries move, and still takes O(ranks) rows. Hubs have higher numbers than any process.
     """
 
     def __init__(
-        self, links: Rows, gatherings: Rows, members: Rows, maps: MapTable, map_of_process: Ints, hubs: bool = False
+        self, links: Rows, gatherings: Rows, members: Rows, maps: MapTable, map_of_process: Ints, purpose: int
     ) -> None:
         self.links, self.gatherings, self.members = links, gatherings, members
         self.starts, self.local, self.offset = maps.starts, maps.local_ticks, maps.offset_ticks
-        self.map_of_process, self.hubs = map_of_process, hubs
+        self.map_of_process, self.hubs, self.fitting = map_of_process, purpose == Purpose.REPAIR, purpose == Purpose.FIT
         widest: cython.Py_ssize_t = gatherings["members"].max(initial=0)
         self.memory = np.empty(widest * cython.sizeof(Caller) + (BLOCK + 2 * widest) * cython.sizeof(Ordering), "u1")
         self.callers = cython.cast(cython.pointer[Caller], cython.cast(int64_t, self.memory.ctypes.data))
@@ -119,7 +120,9 @@ class Sweep:
         latest: cython.pointer[Caller] = cython.NULL
         row: cython.pointer[Ordering]
         caller: cython.pointer[Caller]
+        likely_last: cython.pointer[Caller] = cython.NULL
         joined: int64_t = 0
+        doubtful: cython.bint = self.fitting and not only_lower and not gathering.inter
         i: int64_t
         for i in range(gathering.members):
             while joined < (i if only_lower else gathering.members):
@@ -134,9 +137,26 @@ class Sweep:
                         row.receive_position = 2 * joined
             caller = self.callers + i
             if latest != cython.NULL and caller.group == needing and caller.call[1].tag & NEEDS:
-                row = self._emit(latest, caller)
+                if doubtful and not likely_last:
+                    likely_last = self._really_last(latest, gathering.members)
+                in_order: cython.bint = latest.entered_ticks <= caller.left_ticks
+                row = self._emit(likely_last if doubtful and in_order else latest, caller)
                 if self.hubs:
                     row.source, row.send_position = hub + giving, 2 * joined + 1
+
+    def _really_last(self, latest: cython.pointer[Caller], members: int64_t) -> cython.pointer[Caller]:
+        """A rank that waited long was not the last to enter, whatever a wrong timeline says. The briefest was."""
+        if not latest.call[1].tag & NEEDS:
+            return latest
+        briefest: cython.pointer[Caller] = latest
+        i: int64_t
+        for i in range(members):
+            caller: cython.pointer[Caller] = self.callers + i
+            brief: cython.bint = caller.left_ticks - caller.entered_ticks < briefest.left_ticks - briefest.entered_ticks
+            if brief and caller.call[1].tag & GIVES and caller.call[1].tag & NEEDS:
+                briefest = caller
+        waited_ticks: int64_t = latest.left_ticks - latest.entered_ticks
+        return briefest if waited_ticks // 8 > briefest.left_ticks - briefest.entered_ticks else latest
 
     def _order_any(
         self, gathering: cython.pointer[cython.const[Gathering]], giving: int64_t, needing: int64_t

@@ -120,14 +120,13 @@ def _shift_ticks(trace: Trace, found: Estimate) -> int:
 def _pushes_of_streams(
     trace: Trace, traffic: Traffic, of_process: dict[int, Rows], shift_ticks: int
 ) -> dict[int, Rows]:
-    """A process's positions count through its streams from the last to the first."""
+    """A thread that does not call MPI moves with all that shares a tick: it may have been forked at that very tick."""
     of_stream: dict[int, Rows] = {}
-    counted = dict.fromkeys(of_process, 0)
-    for index in reversed(range(len(trace.streams))):
-        if (process := trace.streams[index].process) in of_process:
-            rows = of_stream[index] = of_process[process].copy()
-            rows["position"] = np.maximum(rows["position"] - counted[process], 0)
+    for index, (stream, scanned) in enumerate(zip(trace.streams, traffic.streams, strict=True)):
+        if stream.process in of_process:
+            rows = of_stream[index] = of_process[stream.process].copy()
+            first = scanned.first_position
+            rows["position"] = 0 if first is None else np.maximum(rows["position"] - first, 0)
             rows["from_ticks"] += shift_ticks
             rows["to_ticks"] += shift_ticks
-            counted[process] += traffic.extents[index].events
     return of_stream

@@ -26,8 +26,8 @@ from tracesync.work.traffic import Traffic, main_streams
 
 MODELS = ("auto", "linear", "offset")
 SHARE_WINDOWS = 64
-SPLIT_VIOLATIONS = 3
-"""Fewer violations within a host are more likely odd messages than a sign that its processes have several clocks."""
+SPLIT_VIOLATIONS, SPLIT_SECONDS = 3, 100e-6
+"""Fewer or smaller violations within a host are more likely odd messages than a sign of several clocks."""
 
 
 @dataclass(frozen=True)
@@ -115,12 +115,8 @@ def _fitted(trace: Trace, traffic: Traffic, evidence: Evidence) -> Estimate:
     if len(evidence.clocks) > MOST_CLOCKS:
         raise TracesyncError(f"{trace.path}: over {MOST_CLOCKS:,} clocks are too many to fit; use --model linear")
     clock_of_process = _clock_of_process(trace, evidence)
-    fit = fit_clocks(
-        evidence.clocks,
-        _spans(trace, traffic, evidence),
-        trace.ticks_per_second,
-        partial(traffic.tightest, clock_of_process),
-    )
+    spans = _spans(trace, traffic, evidence)
+    fit = fit_clocks(evidence.clocks, spans, trace.ticks_per_second, clock_of_process, traffic.tightest)
     if fit.used_bounds:
         evidence = replace(evidence, sources=(*evidence.sources, "the trace's messages and collectives"))
     return _counted(Estimate(evidence, fit.models, clock_of_process, None, fit.contradictions), traffic)
@@ -149,6 +145,8 @@ def _divided_hosts(trace: Trace, estimate: Estimate) -> tuple[frozenset[str], in
     pairs, clock_of = estimate.census.pairs, estimate.clock_of_process
     pairs = pairs[(clock_of[pairs["source"]] == clock_of[pairs["target"]]) & (pairs["source"] != pairs["target"])]
     counts = np.bincount(clock_of[pairs["target"]], pairs["reversed"] + pairs["broken"], len(estimate.models))
+    large = pairs[pairs["worst_ticks"] >= SPLIT_SECONDS * trace.ticks_per_second]
+    counts *= np.bincount(clock_of[large["target"]], minlength=len(counts)) > 0
     divided = np.flatnonzero(counts[clock_of] >= SPLIT_VIOLATIONS).tolist()
     hosts = frozenset(host for process in divided if (host := trace.processes[process].host))
     return hosts, int(counts[counts >= SPLIT_VIOLATIONS].sum())
@@ -160,7 +158,7 @@ def _clock_of_process(trace: Trace, evidence: Evidence) -> Ints:
 
 def _spans(trace: Trace, traffic: Traffic | None, evidence: Evidence) -> list[tuple[int, int] | None]:
     """The first and the last time of each clock, or None if it stamped no event."""
-    seen: Sequence[Extent | Stream] = traffic.extents if traffic else trace.streams
+    seen: Sequence[Extent | Stream] = [each.extent for each in traffic.streams] if traffic else trace.streams
     spans = hulls(
         (clock, Span(first, max(first, stream.last_ticks or first)))
         for clock, stream in zip(evidence.clock_of_stream.tolist(), seen, strict=True)

@@ -9,16 +9,15 @@ from tracesync.causality.merging import merge_bounds, merge_censuses
 from tracesync.causality.routing import agree_on_collectives
 from tracesync.clocks.arrays import Ints, Rows
 from tracesync.clocks.maps import ClockMap, MapTable
-from tracesync.traces.trace import Extent, Trace
+from tracesync.traces.trace import Trace
 from tracesync.work.team import Team
-from tracesync.work.worker import Worker
+from tracesync.work.worker import Scanned, Worker
 
 
 @dataclass(frozen=True, eq=False)
 class Traffic:
     team: Team
-    extents: list[Extent]
-    """What the scan saw of each stream."""
+    streams: list[Scanned]
     unmatched: int
     unmatched_collectives: int
 
@@ -34,9 +33,8 @@ class Traffic:
         in_order = [by_stream[stream] for stream in range(len(trace.streams))]
         return cls(team, in_order, sum(unmatched) + sum(unknown), surplus + sum(disputed))
 
-    def count(self, maps: MapTable, map_of_process: Ints, across: bool = False) -> Census:
-        """With `across`, messages between processes of one map are left out."""
-        parts = self.team.each(Worker.count, maps, map_of_process, across)
+    def count(self, maps: MapTable, map_of_process: Ints) -> Census:
+        parts = self.team.each(Worker.count, maps, map_of_process)
         census = merge_censuses([census for part in parts for census in part])
         return replace(census, unmatched=self.unmatched, unmatched_collectives=self.unmatched_collectives)
 

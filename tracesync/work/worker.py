@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from tracesync.causality.collecting import UNKNOWN_PEER, feed_merged, resolve_pe
 from tracesync.causality.matching import Matched, match
 from tracesync.causality.merging import merge_bounds
 from tracesync.causality.routing import Parcel, runs_for
-from tracesync.causality.rows import COLLECTIVES, RUN
+from tracesync.causality.rows import COLLECTIVES, RUN, Purpose
 from tracesync.clocks.arrays import Bools, Ints, Rows
 from tracesync.clocks.maps import MapTable
 from tracesync.errors import TracesyncError
@@ -27,6 +28,13 @@ Swap = Callable[[Parcel, int, int], Parcel]
 
 MOST_EVENTS = 2**32 - 1
 """In one process, since positions have 32 bits."""
+
+
+@dataclass(frozen=True)
+class Scanned:
+    extent: Extent
+    first_position: int | None
+    """Positions count through all streams of a process that call MPI. None for any other stream."""
 
 
 class Worker:
@@ -48,8 +56,8 @@ class Worker:
             if stream.process in self._streams_of:
                 self._streams_of[stream.process].append(index)
 
-    def scan(self) -> tuple[dict[int, Extent], Rows, int]:
-        """Each stream's extent, the runs of collectives, and how many messages name an unknown communicator."""
+    def scan(self) -> tuple[dict[int, Scanned], Rows, int]:
+        """What each stream held, the runs of collectives, and how many messages name an unknown communicator."""
         by_size = sorted(self._streams_of, key=lambda process: -self._size_bytes(self._streams_of[process]))
         with self._progress("Reading") as progress:
             scanned = self._threads.map(partial(self._scan_process, self._advance(progress), deque()), by_size)
@@ -73,17 +81,17 @@ class Worker:
         self._matched = match(np.concatenate(runs), self._ends, cut, self._threads.map, self._threads.count)
         return self._matched.unmatched, self._matched.unmatched_collectives
 
-    def count(self, maps: MapTable, map_of_process: Ints, across: bool) -> list[Census]:
-        sweeps = self._matched.sweeps(self._threads.count, maps, map_of_process, across=across)
+    def count(self, maps: MapTable, map_of_process: Ints) -> list[Census]:
+        sweeps = self._matched.sweeps(self._threads.count, maps, map_of_process, Purpose.COUNT)
         return self._threads.map(tally_loops.count_violations, sweeps)
 
     def tightest(self, maps: MapTable, map_of_process: Ints, edges: Ints) -> list[Rows]:
-        sweeps = self._matched.sweeps(self._threads.count, maps, map_of_process, across=True)
+        sweeps = self._matched.sweeps(self._threads.count, maps, map_of_process, Purpose.FIT)
         parts = self._threads.map(partial(tally_loops.keep_tightest, edges=edges), sweeps)
         return [merge_bounds(parts)] if self._workers > 1 < len(parts) else parts
 
     def endangered(self, maps: MapTable, map_of_process: Ints, starts: Ints, ends: Ints) -> list[Rows]:
-        sweeps = self._matched.sweeps(self._threads.count, maps, map_of_process, hubs=True)
+        sweeps = self._matched.sweeps(self._threads.count, maps, map_of_process, Purpose.REPAIR)
         return self._threads.map(partial(tally_loops.keep_endangered, starts=starts, ends=ends), sweeps)
 
     def forget_messages(self) -> None:
@@ -101,23 +109,21 @@ class Worker:
 
     def _scan_process(
         self, advance: Advance, spare: deque[object], process: int
-    ) -> tuple[dict[int, Extent], Rows, Rows]:
-        """Positions count through the streams from the last to the first. Only if another than the main thread calls
-        MPI are the calls held back, to be merged."""
+    ) -> tuple[dict[int, Scanned], Rows, Rows]:
+        """Only if another than the main thread calls MPI are the calls held back, to be merged."""
         main, *others = self._streams_of[process]
         collector = Collector(spare)
-        extents: dict[int, Extent] = {}
+        extents: dict[int, Scanned] = {}
         threads: list[Rows] = []
         events = 0
-        for stream in (*reversed(others), main):
+        for stream in (*others, main):
             blocks: list[Rows] = []
-            if stream == main and not threads:
-                collector.first_position = events
-                extents[stream] = self.trace.scan(stream, collector.feed, advance)
-            else:
-                extents[stream] = self.trace.scan(stream, partial(_hold, blocks, events), advance)
-            threads += [np.concatenate(blocks)] if any(map(len, blocks)) else []
-            events += extents[stream].events
+            hold = stream != main or bool(threads)
+            extent = self.trace.scan(stream, partial(_hold, blocks, events) if hold else collector.feed, advance)
+            counts = not hold or any(map(len, blocks))
+            threads += [np.concatenate(blocks)] if hold and counts else []
+            extents[stream] = Scanned(extent, events if counts else None)
+            events += extent.events * counts
             if events > MOST_EVENTS:
                 name = self.trace.processes[process].name
                 raise TracesyncError(

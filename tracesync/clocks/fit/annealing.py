@@ -32,7 +32,9 @@ class Effort:
         return cls(
             least_width_ns=max(min(max(30, clocks), 200), problem.axis.tick_ns / 2),
             # No more knots than a clock has bounds, and no more in all than the trace's size pays for.
-            most_pieces=min(MOST_PIECES, orderings // clocks, max(2**16, orderings // 16) // clocks),
+            most_pieces=min(
+                MOST_PIECES, problem.axis.most_pieces, min(orderings, max(2**16, orderings // 16)) // clocks
+            ),
             draws=min(max(32 // clocks, 1), 4),
             cold_steps=min(max(2048 // clocks, 3), 30),
         )

@@ -10,6 +10,8 @@ from tracesync.errors import TooLongError
 
 STEEPEST = 0.5
 """No bend may change a clock's rate by more, so that every map keeps rising."""
+TICKS_PER_PIECE = 256
+"""With fewer on average, knots that follow a burst of traffic could fall on one tick."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Axis:
     def even(cls, first_ticks: int, last_ticks: int, ticks_per_second: int) -> "Axis":
         if last_ticks - first_ticks > LONGEST_RUN_TICKS:
             raise TooLongError
-        length_s = max(last_ticks - first_ticks, 1) / ticks_per_second
+        length_s = max(last_ticks - first_ticks, 8 * TICKS_PER_PIECE) / ticks_per_second
         return cls(first_ticks, ticks_per_second, np.array([0, length_s]), np.array([0.0, 1.0]))
 
     def following(self, busy_ticks: Ints) -> "Axis":
@@ -38,6 +40,10 @@ class Axis:
     @property
     def length_s(self) -> float:
         return float(self.marks_s[-1])
+
+    @property
+    def most_pieces(self) -> int:
+        return int(self.length_s * self.ticks_per_second) // TICKS_PER_PIECE
 
     @property
     def tick_ns(self) -> float:
