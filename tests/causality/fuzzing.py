@@ -37,6 +37,8 @@ def _event(rng, ranks):
 
 def _write(rng, folder):
     ranks = rng.randint(2, 5)
+    gap, apart = rng.choice([1, 3, 10**3, 10**9, 10**13]), rng.choice([0, 10**4, 10**15, 2**62])
+    threads = gap > 3  # calls of two threads within a tick or two have no order that a repair could keep
     calls = {rank: [] for rank in range(ranks)}
     for _ in range(rng.choice([1, 3, 20, 80])):
         source, target, style = rng.randrange(ranks), rng.randrange(ranks), rng.random()
@@ -48,8 +50,7 @@ def _write(rng, folder):
             for own in calls.values():
                 own.append([("MpiCollectiveBegin",), ending])
         else:
-            calls.setdefault(rng.choice([source, thread(source, 1)]), []).append([_event(rng, ranks)])
-    gap, apart = rng.choice([1, 3, 10**3, 10**9, 10**13]), rng.choice([0, 10**4, 10**15, 2**62])
+            calls.setdefault(rng.choice([source, thread(source, threads)]), []).append([_event(rng, ranks)])
     events, offsets, starts = {}, {}, [rng.randint(0, apart) for _ in range(ranks)]
     for location, own in calls.items():
         if rng.random() < 0.2:
