@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tracesync.clocks.arrays import Floats
+from tracesync.clocks.fit.latencies import MESSAGE_SPREAD
 from tracesync.clocks.fit.problem import Problem
 from tracesync.clocks.fit.state import State
 from tracesync.clocks.fit.step import Step
@@ -42,6 +43,7 @@ class Errors:
         whole_ns, shape_ns = SIGMAS_99 * np.sqrt(variances + unseen + unseen[0] + problem.axis.tick_ns**2 / 6)
         lanes = state.rows.lanes
         whole_ns *= np.where(np.bincount(lanes.target, lanes.pair[1] >= 0, len(roughness)) > 0, 1, ONE_WAY_MARGIN)
+        whole_ns = np.hypot(whole_ns, SIGMAS_99 * _lopsided_ns(problem, state))
         unrest_ns = state.unrest_ns(True)
         whole_ns += unrest_ns * (unrest_ns > 4 * whole_ns)  # low strays are mostly chance
         return cls(np.maximum(whole_ns, problem.unanchored * _play_ns(state)), shape_ns)
@@ -52,6 +54,18 @@ def shape_of(knots_s: Floats, curves: Floats) -> Floats:
     centred_s = (knots_s - knots_s.mean())[:, None]
     line: Floats = curves.mean(axis=0) + centred_s * (centred_s * curves).sum(axis=0) / (centred_s**2).sum()
     return curves - line
+
+
+def _lopsided_ns(problem: Problem, state: State) -> Floats:
+    """Where lanes differ in latency, a host's ways in and out may all differ alike, and that does not average out.
+
+    A clock's best offset limits it.
+    """
+    latencies, clocks = state.latencies, state.bend_ns.shape[1]
+    uneven = latencies.kind_spread_ns[0] ** 2 - (2 * MESSAGE_SPREAD * latencies.kind_floor_ns[0]) ** 2
+    lopsided_ns = np.full(clocks, np.sqrt(max(uneven, 0) / 2))
+    np.minimum.at(lopsided_ns, problem.anchors.clock, problem.anchors.sigma_ns)
+    return lopsided_ns
 
 
 def _play_ns(state: State) -> Floats:
