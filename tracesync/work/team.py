@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
@@ -42,7 +43,7 @@ class Team:
         self, task: Callable[Concatenate[Worker, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> list[Result]:
         """Run a method on every worker."""
-        return self._call(task, [args] * self._size)
+        return self._call(partial(task, **kwargs), [args] * self._size)
 
     def share_out(self, trace: Trace) -> None:
         self._trace, self._owners = trace, _owners(trace, self._size)
@@ -53,9 +54,7 @@ class Team:
         for index, stream in enumerate(self._trace.streams):
             shares[self._owners[stream.process]][index] = corrections[index]
         self._trace.begin_rewrite(out)
-        parts = self._call(Worker.rewrite, [(share, out) for share in shares])
-        extents = {stream: extent for part in parts for stream, extent in part.items()}
-        written = [extents[stream] for stream in range(len(corrections))]
+        written = in_stream_order(self._call(Worker.rewrite, [(share, out) for share in shares]))
         self._trace.finish_rewrite(corrections, written, out)
         return written
 
@@ -63,6 +62,12 @@ class Team:
         if self._ranks:
             return self._ranks.call(self._worker, task, arguments)
         return [task(self._worker, *arguments[0])]
+
+
+def in_stream_order(parts: Sequence[dict[int, Result]]) -> list[Result]:
+    """What the workers returned for their own streams, as one list."""
+    by_stream = {stream: result for part in parts for stream, result in part.items()}
+    return [by_stream[stream] for stream in range(len(by_stream))]
 
 
 def _owners(trace: Trace, workers: int) -> Ints:

@@ -10,7 +10,7 @@ from tracesync.causality.routing import agree_on_collectives
 from tracesync.clocks.arrays import Ints, Rows
 from tracesync.clocks.maps import ClockMap, MapTable
 from tracesync.traces.trace import Trace
-from tracesync.work.team import Team
+from tracesync.work.team import Team, in_stream_order
 from tracesync.work.worker import Scanned, Worker
 
 
@@ -24,14 +24,12 @@ class Traffic:
     @classmethod
     def of(cls, trace: Trace, team: Team) -> "Traffic":
         """Scan and match a trace that the team has shared out."""
-        extents, calls, unknown = zip(*team.each(Worker.scan), strict=True)
+        scanned, calls, unknown = zip(*team.each(Worker.scan), strict=True)
         cut = np.zeros(len(trace.processes), bool)
         cut[[stream.process for stream in trace.streams if stream.cut]] = True
         agreed, surplus = agree_on_collectives(np.concatenate(calls), len(trace.communicators), cut)
         unmatched, disputed = zip(*team.each(Worker.match, agreed, cut), strict=True)
-        by_stream = {stream: extent for part in extents for stream, extent in part.items()}
-        in_order = [by_stream[stream] for stream in range(len(trace.streams))]
-        return cls(team, in_order, sum(unmatched) + sum(unknown), surplus + sum(disputed))
+        return cls(team, in_stream_order(scanned), sum(unmatched) + sum(unknown), surplus + sum(disputed))
 
     def count(self, maps: MapTable, map_of_process: Ints) -> Census:
         parts = self.team.each(Worker.count, maps, map_of_process)
